@@ -122,7 +122,8 @@ def tables(sets):
 def draw(cases):
     bars = [(case.replace(" rows", ""), speed_up(row), PEERS[best_peer(row)]) for case, row in cases.items()]
     mean = geometric_mean(map(speed_up, cases.values()))
-    return chart.draw(f"lanewise against the fastest peer: {mean:.2f}×, geometric mean of {len(bars)} cases", bars)
+    title = f"lanewise against the fastest peer: {mean:.2f}×, geometric mean of {len(bars)} cases"
+    return chart.draw(title, bars)
 
 
 def main():

@@ -161,7 +161,7 @@ void embedding_grad_sorted(Operands& add) {
   Index* const indices = add.problem.in[0].as<Index>();
   Index* const positions = add.input(Array(Type::i64, {count})).as<Index>();
   std::iota(positions, positions + count, 0);
-  std::ranges::stable_sort(positions, positions + count, {}, [=](Index at) { return indices[at]; });
+  std::ranges::sort(positions, positions + count, {}, [=](Index at) { return std::pair(indices[at], at); });
   std::sort(indices, indices + count);
 }
 

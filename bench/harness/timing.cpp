@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <random>
 
 #include "harness/result.hpp"
 
@@ -41,7 +42,7 @@ void take_turn(Record& record, double seconds) {
   const double calls = record.seconds.empty() ? 0 : std::ceil(seconds / record.median());
   auto* const turn = benchmark::RegisterBenchmark("turn", [&](benchmark::State& state) {
     // Untimed calls first replace what the previous entrant left in the caches.
-    for (int warming = calls > 2 ? 2 : 1; warming > 0; --warming) run();
+    for (int warming = 1 + static_cast<int>(calls / 3); warming > 0; --warming) run();
     for ([[maybe_unused]] auto iteration : state) run();
   });
   turn->UseRealTime();
@@ -73,7 +74,10 @@ Figures measure_times(const std::vector<Entrant>& entrants, Effort effort) {
   std::vector<Record> records;
   for (const Entrant& entrant : entrants) records.push_back({&entrant});
 
+  std::minstd_rand random;
   for (int round = 1; round <= effort.rounds; ++round) {
+    // No entrant always inherits the caches of the same other.
+    std::ranges::shuffle(records, random);
     for (Record& record : records)
       if (!record.retired) take_turn(record, effort.seconds_per_turn);
     if (round == effort.rounds / 3)
