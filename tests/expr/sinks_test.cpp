@@ -1,0 +1,74 @@
+#include <catch2/catch_test_macros.hpp>
+
+#include "support/binding.hpp"
+
+namespace lanewise_test {
+namespace {
+
+const Shape shape = {3, 37};
+const Values x_values = (count_up(shape) - 50) / 8;
+
+TEST_CASE("through applies its function before rounding") {
+  const Buffer<float> x(shape, 1 + 0x1p-12L);
+  const Buffer<lw::bfloat16> y(shape, 9);
+  lw::copy(x.in, lw::through([](auto v) { return v - 1; }, y.out));
+  CHECK(holds(y, 0x1p-12L));
+}
+
+TEST_CASE("sinks nest from the outside in") {
+  const Buffer<float> x(x_values), y(shape, 100);
+  lw::copy(x.in, lw::through(lw::relu, lw::through(lw::square, lw::add_to(y.out))));
+  CHECK(holds(y, square(maximum(x_values, 0)) + 100));
+}
+
+TEST_CASE("a scaled reduction is a sink") {
+  const Buffer<float> x(x_values), y({37}, 1);
+  lw::sum(x.in, lw::through([](auto v) { return v * 0.5f; }, lw::add_to(y.out)), {.axes = {0}});
+  CHECK(holds(y, sum(x_values, {0}) / 2 + 1));
+}
+
+TEST_CASE("tee yields what it stored, and discard drops the rest") {
+  const Buffer<float> x(x_values / 3), y(shape, 9);
+  const Buffer<lw::bfloat16> stored(x_values * 0, Layout::column_major);
+  lw::copy(lw::tee(x.in, stored.out), y.out);
+  CHECK(holds(stored, x.values()));
+  CHECK(holds(y, stored.values()));
+
+  lw::copy(lw::tee(x.in * 2, y.out), lw::discard);
+  CHECK(holds(y, x.values() * 2));
+}
+
+TEST_CASE("a tee that is broadcast stores once") {
+  const Buffer<float> counter({37}, 0), y(shape, 9);
+  lw::copy(lw::tee(counter.in + 1, counter.out), y.out);
+  CHECK(holds(counter, 1));
+  CHECK(holds(y, 1));
+}
+
+TEST_CASE("disjoint slices of one buffer may both be outputs") {
+  const Buffer<float> x(x_values), both({3, 74}, 9);
+  const lw::View<float> even = both.out.slice(1, 0, 74, 2), odd = both.out.slice(1, 1, 74, 2);
+  lw::copy(lw::tee(x.in * 2, even) + 1, odd);
+  CHECK(holds(both.slice(1, 0, 74, 2), x_values * 2));
+  CHECK(holds(both.slice(1, 1, 74, 2), x_values * 2 + 1));
+  CHECK_THROWS_AS(lw::copy(lw::tee(x.in * 2, even) + 1, even), lw::Error);
+}
+
+TEST_CASE("a tensor serves as input and as sink") {
+  const lw::Tensor<float> x({3, 37}, 2.0f);
+  lw::Tensor<float> y(x.shape(), 1.0f);
+  lw::copy(x * x, lw::add_to(y));
+  CHECK(y(0, 0) == 5);
+  CHECK(y(2, 36) == 5);
+}
+
+TEST_CASE("quantize refuses a scale or a zero point that it cannot use") {
+  const Buffer<float> x(x_values);
+  const Buffer<std::uint8_t> q(shape, 9);
+  CHECK_THROWS_AS(lw::copy(x.in, lw::quantize(q.out, 0.0, 0)), lw::Error);
+  CHECK_THROWS_AS(lw::copy(x.in, lw::quantize(q.out, 1.0, 256)), lw::Error);
+  CHECK(holds(q, 9));
+}
+
+}  // namespace
+}  // namespace lanewise_test

@@ -1,0 +1,70 @@
+// Reproducible: the same bits on any number of threads, at any address and in any batch.
+
+#include "promises/every_operation.hpp"
+
+namespace lanewise_test {
+namespace {
+
+Verdict same_on_any_threads(Call& call, Random& random) {
+  Call serial = call.clone();
+  serial.execution = {.threads = 1};
+  serial.run();
+  for (const Execution execution : {Execution{2}, Execution{3}, Execution{7}, Execution{5, true}}) {
+    Call threaded = call.clone(random.integer(0, 17));
+    threaded.execution = execution;
+    const Verdict verdict = same_outputs(threaded.run(), serial);
+    if (!verdict) return {"on " + std::to_string(execution.threads) + " threads, " + verdict.fault};
+  }
+  return {};
+}
+
+Verdict same_at_any_address(Call& call, Random& random) {
+  const Call moved = call.clone(random.integer(0, 17));
+  return same_outputs(moved.run(), call.run());
+}
+
+Call samples(Call call, Index begin, Index end) {
+  for (Operand& operand : call.operands) {
+    if (operand.role == Role::input || operand.role == Role::output)
+      operand.array = operand.array.slice(0, begin, end);
+  }
+  call.problem.shape[0] = end - begin;
+  return call;
+}
+
+Verdict same_in_any_batch(Call& call, Random& random) {
+  if (!call.problem.batched || call.problem.shape[0] < 2) return {};
+  const Index count = call.problem.shape[0];
+  const Call untouched = call.clone();
+  call.run();
+  for (const Index size : {Index{1}, random.integer(1, count - 1)}) {
+    const Index begin = random.integer(0, count - size);
+    const Call part = samples(untouched, begin, begin + size).clone(),
+               whole = samples(call, begin, begin + size);
+    part.run();
+    for (const Operand& operand : part.operands) {
+      const Verdict verdict =
+          operand.role == Role::output ? same_bits(operand.array, whole[operand.name]) : Verdict{};
+      if (!verdict)
+        return {std::to_string(size) + " samples from " + std::to_string(begin) + ": " + verdict.fault};
+    }
+  }
+  return {};
+}
+
+TEST_CASE("the bits do not depend on the threads") {
+  CHECK(holds_for(each_operation(), Size::large, regime_count + 2, same_on_any_threads));
+}
+
+TEST_CASE("the bits do not depend on the addresses") {
+  CHECK(holds_for(each_operation(), Size::small, 100, same_at_any_address));
+}
+
+TEST_CASE("the bits of a sample do not depend on its batch") {
+  const Kernels kernels = each_operation();
+  CHECK(holds_for(kernels, Size::small, 300, same_in_any_batch));
+  CHECK(holds_for(kernels, Size::large, regime_count, same_in_any_batch));
+}
+
+}  // namespace
+}  // namespace lanewise_test
