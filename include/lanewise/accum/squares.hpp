@@ -1,0 +1,136 @@
+#pragma once
+
+// Accumulators of squares. Squares leave the range of `A` long before the data do, so these hold the data
+// times `scale`, a power of two. It is 1 unless a tile proves too large or too small and is folded again.
+
+#include <lanewise/accum/extremum.hpp>
+#include <lanewise/accum/totals.hpp>
+
+namespace lanewise::inline LANEWISE_ISA::detail {
+
+/// Magnitudes from `1 / safe_magnitude` to this have squares that can be summed without scaling.
+template <class A>
+inline constexpr A safe_magnitude = power_of_two<A, exponent_bias<A> / 3 - 2>;
+
+template <class A>
+LANEWISE_INLINE Mask<A> is_safe_square(Batch<A> square) {
+  constexpr A limit = safe_magnitude<A> * safe_magnitude<A>;
+  return (square < limit) & (square > 1 / limit);
+}
+
+/// `State::at_scale(bundle, scale)`, with a scale for each block at which that is safe.
+template <class State, class A = typename State::Lane>
+LANEWISE_INLINE State at_safe_scale(const auto& bundle) {
+  Batch<A> scale(1);
+  for (bool again = false;; again = true) {
+    const State state = State::at_scale(bundle, scale);
+    const auto safe = state.is_safe() | ~bundle.used();
+    if (again || all(safe)) [[likely]] return state;
+    const auto largest = Largest<A>::template of<1>(bundle.through([](Batch<A> x) { return abs(x); }));
+    scale = select(safe, scale, scale_to_unit(largest));
+  }
+}
+
+/// The sum of squares.
+template <class A>
+struct Squares {
+  using Lane = A;
+
+  Batch<A> scale;
+  Batch<A> squares;
+
+  static Squares none() { return {Batch<A>(largest_scale<A>), Batch<A>(0)}; }
+
+  /// At a scale of at most `limit`.
+  Squares limited(Batch<A> limit) const {
+    const auto lower = smaller(scale, limit);
+    const auto ratio = lower * inverse_power(scale);
+    return {lower, opaque(opaque(squares * ratio) * ratio)};
+  }
+
+  Squares merge(const Squares& other) const {
+    const Squares a = limited(other.scale), b = other.limited(scale);
+    return {a.scale, a.squares + b.squares};
+  }
+
+  LANEWISE_INLINE static Squares of(const auto& bundle) { return at_safe_scale<Squares>(bundle); }
+
+  Mask<A> is_safe() const { return is_safe_square(squares); }
+
+  LANEWISE_INLINE static Squares at_scale(const auto& bundle, Batch<A> scale) {
+    const auto add_square = [](const auto& so_far, Batch<A> x, Batch<A> factor) {
+      x = opaque(x * factor);
+      return Batches<A, 1>{multiply_add(x, x, so_far[0])};
+    };
+    return {scale, bundle.template fold<Adding<A>>(add_square, scale)[0]};
+  }
+};
+
+/// Count, mean and the sum of squared deviations: Welford's state, made per tile and merged by Chan's formula.
+/// The mean is `mean + mean_error`, so that deviations from it keep their digits at any offset.
+template <class A>
+struct Deviations {
+  using Lane = A;
+
+  Batch<A> scale;
+  Batch<A> count;
+  Batch<A> mean;
+  Batch<A> mean_error;
+  Batch<A> squares;
+
+  static Deviations none() { return {Batch<A>(largest_scale<A>), Batch<A>(0), Batch<A>(0), Batch<A>(0), Batch<A>(0)}; }
+
+  /// At a scale of at most `limit`.
+  Deviations limited(Batch<A> limit) const {
+    const auto lower = smaller(scale, limit);
+    const auto ratio = lower * inverse_power(scale);
+    return {lower, count, opaque(mean * ratio), opaque(mean_error * ratio), opaque(opaque(squares * ratio) * ratio)};
+  }
+
+  Deviations merge(const Deviations& other) const {
+    const Deviations a = limited(other.scale), b = other.limited(scale);
+    const auto total = a.count + b.count;
+    const auto distance = opaque(b.mean - a.mean) + opaque(b.mean_error - a.mean_error);
+    const auto step = opaque(distance * (b.count / larger(total, Batch<A>(1))));
+    const auto [merged_mean, error] = two_sum(a.mean, opaque(a.mean_error + step));
+    return {a.scale, total, merged_mean, error, multiply_add(distance * step, a.count, a.squares + b.squares)};
+  }
+
+  LANEWISE_INLINE static Deviations of(const auto& bundle) { return at_safe_scale<Deviations>(bundle); }
+
+  Mask<A> is_safe() const { return is_safe_square(squares) & (abs(mean) < safe_magnitude<A>); }
+
+  /// Sums deviations from a guess of the mean, and their squares. A poor guess would cost digits when the
+  /// two are combined, so the tile is then folded again around the mean just found.
+  LANEWISE_INLINE static Deviations at_scale(const auto& bundle, Batch<A> scale) {
+    auto sample = bundle;
+    sample.length = lesser(bundle.length, 64);
+    const auto add = [](const auto& so_far, Batch<A> x, Batch<A> factor) { return Batches<A, 1>{multiply_add(x, factor, so_far[0])}; };
+    auto minus_guess = sample.template fold<Adding<A>>(add, scale)[0] * (-1 / static_cast<A>(sample.length));
+
+    const auto add_deviation = [](const auto& so_far, Batch<A> x, Batch<A> factor, Batch<A> offset) {
+      const auto deviation = multiply_add(x, factor, offset);
+      return Batches<A, 2>{so_far[0] + deviation, multiply_add(deviation, deviation, so_far[1])};
+    };
+    const auto count = static_cast<A>(bundle.length);
+    for (int retries = 2;; --retries) {
+      const auto [sum, squares] = bundle.template fold<Adding<A, 2>>(add_deviation, scale, opaque(minus_guess));
+      const auto miss = opaque(sum / count);
+      const auto excess = opaque(miss * sum);
+      const auto poor = excess > squares * A{0.125};
+      if (retries == 0 || xsimd::none(poor & bundle.used())) [[likely]] {
+        const auto [found, error] = two_sum(-opaque(minus_guess), miss);
+        return {scale, Batch<A>(count), found, error, larger(Batch<A>(0), squares - excess)};
+      }
+      minus_guess = select(poor, opaque(minus_guess) - miss, minus_guess);
+    }
+  }
+
+  Batch<A> unscaled_mean() const { return mean * inverse_power(scale); }
+
+  Batch<A> variance(A divisor) const {
+    return opaque(opaque(opaque(squares / divisor) * inverse_power(scale)) * inverse_power(scale));
+  }
+};
+
+}  // namespace lanewise::inline LANEWISE_ISA::detail

@@ -1,0 +1,120 @@
+#pragma once
+
+// Accumulators that add. Each is a record with one lane per block; `of` makes one from a bundle of blocks by
+// folding it (see engine/fold.hpp), `merge` appends another, and `none` is that of no elements.
+
+#include <lanewise/simd/convert.hpp>
+
+namespace lanewise::inline LANEWISE_ISA::detail {
+
+/// The monoid of `N` plain sums.
+template <class A, std::size_t N = 1>
+struct Adding {
+  using Lanes = Batches<A, N>;
+
+  static Lanes start() {
+    return make_record<A, Lanes>([](std::size_t) { return Batch<A>(0); });
+  }
+  static Lanes merge(const Lanes& a, const Lanes& b) {
+    return make_record<A, Lanes>([&](std::size_t i) { return opaque(a[i] + b[i]); });
+  }
+};
+
+/// Plain sums of a source that yields `N` batches: exact for integers, and pairwise for reals.
+template <class A, std::size_t N>
+struct Totals {
+  using Lane = A;
+
+  Batches<A, N> sums;
+
+  static Totals none() { return {Adding<A, N>::start()}; }
+  Totals merge(const Totals& other) const { return {Adding<A, N>::merge(sums, other.sums)}; }
+
+  LANEWISE_INLINE static Totals of(const auto& bundle) {
+    return {bundle.template fold<Adding<A, N>>([](const auto& so_far, const auto& terms) { return Adding<A, N>::merge(so_far, {terms}); })};
+  }
+};
+
+/// The monoid of a sum and what its roundings lost.
+template <class A>
+struct AddingExactly {
+  using Lanes = Batches<A, 2>;
+
+  static Lanes start() { return {Batch<A>(0), Batch<A>(0)}; }
+  static Lanes merge(const Lanes& a, const Lanes& b) {
+    const auto [sum, lost] = two_sum(a[0], b[0]);
+    return {sum, opaque(lost + opaque(a[1] + b[1]))};
+  }
+};
+
+/// Neumaier's compensated sum, of a source's batches or of the exact products of its pairs of batches. It is
+/// held times `scale`, which is less than 1 only where the sum comes near overflow.
+template <class A>
+struct CompensatedSum {
+  using Lane = A;
+
+  Batch<A> sum;
+  Batch<A> error;
+  Batch<A> scale;
+
+  static CompensatedSum none() { return {Batch<A>(0), Batch<A>(0), Batch<A>(1)}; }
+
+  CompensatedSum merge(const CompensatedSum& other) const {
+    const auto common = smaller(scale, other.scale);
+    const auto mine = common * inverse_power(scale), theirs = common * inverse_power(other.scale);
+    const auto merged = AddingExactly<A>::merge({sum * mine, error * mine}, {other.sum * theirs, other.error * theirs});
+    return {merged[0], merged[1], common};
+  }
+
+  LANEWISE_INLINE static CompensatedSum of(const auto& bundle) {
+    // Leaves room for 2^48 such tiles.
+    constexpr A headroom = power_of_two<A, -48>;
+    Batch<A> scale(1);
+    for (bool again = false;; again = true) {
+      const auto [sum, error] = bundle.template fold<AddingExactly<A>>(Add{}, scale);
+      const auto fits = (abs(sum) < highest<A> * headroom) & (error == error);
+      if (again || all(fits)) [[likely]] return {sum, error, scale};
+      scale = select(fits, scale, Batch<A>(headroom));
+    }
+  }
+
+  /// The sum divided by `count`. An infinite sum has no meaningful error.
+  Batch<A> result(A count = 1) const {
+    return opaque(select(isfinite(sum), sum + error, sum) / count) * inverse_power(scale);
+  }
+
+ private:
+  struct Add {
+    /// TwoSum, with half of its steps as multiply-adds, since many processors run those on other ports.
+    LANEWISE_INLINE Batches<A, 2> operator()(const Batches<A, 2>& so_far, Batch<A> x, Batch<A> scale) const {
+      const auto sum = multiply_add(x, scale, so_far[0]);
+      const auto added = opaque(sum - so_far[0]);
+      const auto lost_of_x = multiply_add(x, scale, -added);
+      const auto lost_of_sum = multiply_add(opaque(sum - added), opaque(Batch<A>(-1)), so_far[0]);
+      return {sum, so_far[1] + opaque(lost_of_sum + lost_of_x)};
+    }
+
+    LANEWISE_INLINE Batches<A, 2> operator()(const Batches<A, 2>& so_far, const Batches<A, 2>& factors, Batch<A> scale) const {
+      const auto [product, lost] = two_product(factors[0] * scale, factors[1]);
+      return AddingExactly<A>::merge(so_far, {product, lost});
+    }
+  };
+};
+
+/// How many lanes of a source's masks are set, exactly, as `sum + error`.
+template <class A>
+struct Tally {
+  using Lane = A;
+
+  Batches<A, 2> parts;
+
+  static Tally none() { return {AddingExactly<A>::start()}; }
+  Tally merge(const Tally& other) const { return {AddingExactly<A>::merge(parts, other.parts)}; }
+
+  LANEWISE_INLINE static Tally of(const auto& bundle) {
+    const auto count = [](const auto& so_far, Mask<A> hit) { return Batches<A, 1>{select(hit, so_far[0] + A{1}, so_far[0])}; };
+    return {{bundle.template fold<Adding<A>>(count)[0], Batch<A>(0)}};
+  }
+};
+
+}  // namespace lanewise::inline LANEWISE_ISA::detail

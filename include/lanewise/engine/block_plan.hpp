@@ -1,0 +1,131 @@
+#pragma once
+
+// How a reduction goes through memory. A block is what one result is reduced from.
+//
+// The plan has two halves. The order within a block decides the bits, so it follows from the block's own shape
+// and strides alone. How blocks are grouped into panels and shared among threads cannot change any bit.
+
+#include <lanewise/engine/grid.hpp>
+
+#include <numeric>
+
+namespace lanewise::inline LANEWISE_ISA::detail {
+
+/// The order within a block: tiles of `step` positions on one axis, for each position on the outer axes.
+///
+/// Along, the tile's rows are blocks. Across, its columns are "slots", which are folded into blocks at the end:
+/// `repeat` consecutive rows, for each of them the blocks, and for each block a short contiguous `run`.
+struct BlockOrder {
+  /// The most batches in a row of a tile, or rows in a column.
+  static constexpr Index tile_steps = 512;
+
+  bool along = false;
+  AxisList outer;
+  int axis = no_axis;
+  int run_axis = no_axis;
+  Index run = 1;
+  Index repeat = 1;
+  Index step = 1;
+  Index whole_extent = 1;  // The part of `axis` that is a multiple of `repeat`. The rest is one more tile.
+  Index tiles_per_line = 1;
+  Index tiles = 1;
+
+  /// With `in_order`, a block is gone through in row-major order, for results that name a position.
+  BlockOrder(const Call& call, OperandSet operands, AxisSet axes, const Operand& lead, PerAxis& extents,
+             Index lane_total, bool in_order) {
+    outer = collapse_axes(call, operands, axes, extents, in_order ? no_strides : lead.strides);
+    axis = outer.pop();
+    const auto pitch = [&] { return magnitude(lead.strides[axis]) >> std::countr_zero(static_cast<std::size_t>(lead.element_size)); };
+    const Index lines = extents[outer.inner()];
+    if (pitch() <= 1 && !in_order && lines >= 16 && extents[axis] <= lesser(greater(lines / 2, 2 * lane_total), 1024)) {
+      run_axis = std::exchange(axis, outer.pop());
+      run = extents[run_axis];
+    } else {
+      // An exact result is the same either way, so a lone strided block can be gathered into rows.
+      const bool alone = in_order && call.size(call.all_axes() & ~axes) < lane_total / 2;
+      along = (pitch() <= 1 || alone) && extents[axis] > lane_total;
+    }
+
+    whole_extent = extents[axis];
+    if (along) {
+      step = tile_steps * lane_total;
+    } else {
+      if (pitch() > 0 && pitch() < 4 * lane_total && !in_order && whole_extent >= 16 * lane_total) {
+        repeat = lane_total / std::gcd(pitch(), lane_total);
+        whole_extent -= whole_extent % repeat;
+      }
+      const Index rows = whole_extent / repeat;
+      const Index most_rows = lesser(greater(tile_steps * lane_total / greater(pitch() * repeat, 1), 32), tile_steps / 2);
+      step = (rows <= 2 * most_rows ? rows : most_rows) * repeat;
+    }
+    tiles_per_line = (whole_extent <= step ? 1 : divide_up(whole_extent, step)) + (whole_extent < extents[axis]);
+    tiles = tiles_per_line * outer.positions(extents);
+  }
+};
+
+/// The grouping of blocks: a panel is up to `blocks` neighbours on one axis, few enough to stay in cache
+/// between the pass that reduces them and the pass that maps them.
+struct Panels {
+  AxisList outer;
+  int axis = no_axis;
+  Index blocks = 1;
+  Index per_line = 1;
+  Index count = 1;
+  int workers = 1;
+  bool shared = false;  // There are too few to go round, so all threads work on each.
+
+  Panels(const Call& call, OperandSet operands, AxisSet kept, const Operand& lead, PerAxis& extents, const BlockOrder& order,
+         Index lane_total, bool maps) {
+    const Index block_size = greater(call.size(call.all_axes() & ~kept), 1);
+    outer = collapse_axes(call, operands, kept, extents, lead.strides);
+    if (extents[outer.inner()] * order.run < lane_total && extents[outer.inner()] * block_size < 1024) {
+      int longest = outer.inner();
+      for (const int other : outer) longest = extents[other] > extents[longest] ? other : longest;
+      outer.move(longest, 0);
+    }
+    axis = outer.pop();
+    const Index extent = extents[axis];
+    const Index lines = outer.positions(extents);
+    workers = workers_for(call.on, lines * extent * block_size, thread_grain);
+    count = lines;
+    blocks = extent;
+    if (extent > 1) {
+      const bool adjacent = lead.strides[axis] == order.run * lead.element_size;
+      const auto [fewest, most] = block_range(order, extents, block_size, lane_total, adjacent, maps);
+      if (extent > most) per_line = divide_up(extent, most);
+      // Smaller panels can make the threads' shares even.
+      for (Index more = per_line; workers > 1 && more < per_line + workers && extent / more >= fewest; ++more) {
+        if (lines * more % workers == 0) {
+          per_line = more;
+          break;
+        }
+      }
+      if (per_line > 1) {
+        blocks = divide_up(extent, per_line);
+        if (blocks > 4 * lane_total || !order.along) blocks = lesser(divide_up(blocks, lane_total) * lane_total, extent);
+        per_line = divide_up(extent, blocks);
+        count = lines * per_line;
+      }
+    }
+    shared = workers > 1 && count < 4 * workers && count % workers != 0 && order.tiles > 1 &&
+             blocks * block_size >= 2 * thread_grain;
+  }
+
+ private:
+  /// The fewest blocks that are worth a panel, and the most that fit one.
+  static std::array<Index, 2> block_range(const BlockOrder& order, const PerAxis& extents, Index block_size,
+                                          Index lane_total, bool adjacent, bool maps) {
+    if (order.along) {
+      const Index to_fill_lanes = lesser(lane_total, 2048 / extents[order.axis]);
+      return {1, lesser(greater(greater((maps ? 8192 : 65536) / block_size, to_fill_lanes), 1), 512)};
+    }
+    const Index slots_per_block = order.run * order.repeat;
+    // Columns that are not adjacent go through a buffer, which must stay in the first-level cache.
+    const Index slots = adjacent ? lesser(greater(65536 * order.run / block_size, 512), 2048)
+                                 : lesser(greater(4096 * order.repeat / order.step, lane_total), 1024);
+    if (adjacent && order.repeat > 1) return {4 * lane_total, 4 * lane_total};
+    return {greater(lesser(slots, 512) / slots_per_block, 1), greater(slots / slots_per_block, 1)};
+  }
+};
+
+}  // namespace lanewise::inline LANEWISE_ISA::detail

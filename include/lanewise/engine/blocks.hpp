@@ -1,0 +1,247 @@
+#pragma once
+
+// Reduce a panel of blocks, then map it while it is still in cache. Tiles are merged pairwise, in a tree that
+// depends on their number alone: errors grow with its depth, and threads can take subtrees without changing a bit.
+
+#include <lanewise/engine/block_plan.hpp>
+#include <lanewise/engine/isolate.hpp>
+
+namespace lanewise::inline LANEWISE_ISA::detail {
+
+/// Records for many slots: one array for each field, `pitch` bytes apart, with a batch to spare.
+struct Records {
+  Address address;
+  Index pitch;
+
+  Records operator+(Index bytes) const { return {address + bytes, pitch}; }
+};
+
+/// An accumulator and its source, with their types erased.
+struct Reducer {
+  using Kernel = void (*)(const void* source, const Tile& tile, Index offset, Records states);
+
+  Pass reads;
+  Kernel along;
+  Kernel across;
+  void (*clear)(Records states, Index count);
+  void (*merge)(Records into, Records from, Index count);
+  const void* finisher;
+  void (*finish)(const void* finisher, Records states, Records statistics, Index count);
+  PlaneCopy copy;
+  Index lane_size;
+  Index state_fields;
+  OperandSet statistics;
+  bool in_order;
+};
+
+class BlockRunner {
+ public:
+  BlockRunner(Call& call, AxisSet axes, const Reducer& reducer, const Pass& per_element, const Pass& per_block)
+      : call_(call), reducer_(reducer), per_element_(per_element), per_block_(per_block), axes_(axes),
+        empty_(call.size(axes) == 0),
+        lead_(*leading_operand(call, reducer.reads.operands, axes)),
+        extents_(call.extents),
+        order_(call, reducer.reads.operands | call.tee_operands(), empty_ ? 0 : axes, lead_, extents_, lane_total(), reducer.in_order),
+        panels_(call, reducer.reads.operands | call.tee_operands() | per_element.operands | per_block.operands, call.all_axes() & ~axes, lead_, extents_, order_, lane_total(), per_element.program != nullptr),
+        pitch_((order_.repeat * panels_.blocks * order_.run * reducer.lane_size + 2 * batch_bytes - 1) & -batch_bytes) {
+    for (const int index : Members{panels_.axis != no_axis ? reducer.statistics : 0}) {
+      call.operands[index].strides[panels_.axis] = reducer.lane_size;
+    }
+    if (order_.along) {
+      tile_.axes = {panels_.axis, no_axis, no_axis, order_.axis};
+      tile_.most = {panels_.blocks, 1, 1, lesser(order_.step, order_.whole_extent)};
+    } else {
+      tile_.axes = {order_.axis, order_.axis, panels_.axis, order_.run_axis};
+      tile_.most = {order_.step / order_.repeat, order_.repeat, panels_.blocks, order_.run};
+      tile_.row_step = order_.repeat;
+    }
+    if (panels_.per_line > 1) tile_.ragged_axis = panels_.axis;
+  }
+
+  void run() const {
+    parallel_for(call_.on, panels_.count, panels_.shared ? 1 : panels_.workers, [&](Index begin, Index end) { run_panels(begin, end); });
+  }
+
+ private:
+  struct Panel {
+    PerAxis origin;
+    Index blocks;
+    Index slots;
+  };
+
+  Index lane_total() const { return reducer_.lane_size == 4 ? max_lanes : max_lanes / 2; }
+  Index state_bytes() const { return reducer_.state_fields * pitch_; }
+  /// One set of states for the result, and one for each level of the tree.
+  Index stack_bytes() const { return (static_cast<Index>(std::bit_width(static_cast<std::uint64_t>(order_.tiles))) + 1) * state_bytes(); }
+  Records records(const Scratch<std::byte>& memory) const { return {reinterpret_cast<Address>(memory.data()), pitch_}; }
+
+  void run_panels(Index begin, Index end) const {
+    const Scratch<std::byte> memory(stack_bytes() + std::popcount(reducer_.statistics) * pitch_);
+    const Records states = records(memory), statistics = states + stack_bytes();
+    Stager reads(call_, reducer_.reads, tile_);
+
+    TileShape one_row;
+    one_row.axes[3] = panels_.axis;
+    one_row.most[3] = panels_.blocks;
+    Stager block_writes(call_, per_block_, one_row);
+
+    // Calls `map(panel, prepare)` for each panel once its statistics are there.
+    const auto for_each_panel = [&](const auto& map) {
+      for (Index index = begin; index < end; ++index) {
+        const Panel panel = locate(index);
+        reducer_.finish(reducer_.finisher, reduce_panel(reads, panel, states), statistics, panel.blocks);
+        const auto prepare = [&](Stager& stager) {
+          stager.relocate(reducer_.statistics, statistics.address - panel.origin[panels_.axis] * reducer_.lane_size, pitch_);
+        };
+        map(panel, prepare);
+        if (per_block_.program == nullptr) continue;
+        prepare(block_writes);
+        block_writes.run(panel.origin, {1, 1, 1, panel.blocks});
+      }
+    };
+    if (per_element_.program == nullptr || empty_) return for_each_panel([](const Panel&, const auto&) {});
+
+    PerAxis extents = call_.extents;
+    extents[panels_.axis] = panels_.blocks;
+    Grid grid(call_, per_element_, axes_ | (panels_.axis != no_axis ? 1u << panels_.axis : 0), extents);
+    grid.shape.ragged_axis = tile_.ragged_axis;
+    const bool streaming = should_stream(call_, per_element_);
+    Stager element_writes(call_, per_element_, grid.shape, streaming);
+    for_each_panel([&](const Panel& panel, const auto& prepare) {
+      grid.shorten(panels_.axis, panel.blocks);
+      const auto map_tiles = [&](Stager& stager, Index first, Index last) {
+        prepare(stager);
+        grid.walk(panel.origin, first, last, [&](const PerAxis& position, const TileCounts& counts) { stager.run(position, counts); });
+      };
+      if (!panels_.shared) return map_tiles(element_writes, 0, grid.tiles());
+      parallel_for(call_.on, grid.tiles(), panels_.workers, [&](Index first, Index last) {
+        Stager own(call_, per_element_, grid.shape, streaming);
+        map_tiles(own, first, last);
+        if (streaming) finish_streaming();
+      });
+    });
+    if (streaming) finish_streaming();
+  }
+
+  Panel locate(Index index) const {
+    Panel panel{};
+    const Index line = panels_.outer.size > 0 ? index / panels_.per_line : 0;
+    panels_.outer.locate(line, extents_, panel.origin);
+    panel.origin[panels_.axis] = (index - line * panels_.per_line) * panels_.blocks;
+    panel.blocks = lesser(panels_.blocks, extents_[panels_.axis] - panel.origin[panels_.axis]);
+    panel.slots = order_.repeat * panel.blocks * order_.run;
+    return panel;
+  }
+
+  /// Returns where on the stack the states of the panel's blocks are.
+  Records reduce_panel(Stager& reads, const Panel& panel, Records stack) const {
+    if (empty_) {
+      reducer_.clear(stack, panel.blocks);
+      return stack;
+    }
+    if (panels_.shared) {
+      reduce_side_by_side(panel, stack);
+    } else {
+      reduce_tiles(reads, panel, 0, order_.tiles, stack);
+    }
+    fold_groups(stack, order_.repeat, panel.blocks * order_.run);
+    if (order_.run > 1 && panel.blocks > 1) {
+      const Index size = reducer_.lane_size;
+      const Records by_run = stack + state_bytes();
+      for (Index field = 0; field < state_bytes(); field += pitch_) {
+        reducer_.copy({by_run.address + field, panel.blocks * size, size}, {stack.address + field, size, order_.run * size},
+                      order_.run, panel.blocks);
+      }
+      stack = by_run;
+    }
+    fold_groups(stack, order_.run, panel.blocks);
+    return stack;
+  }
+
+  /// Merges consecutive groups of `size` slots into the first.
+  void fold_groups(Records states, Index groups, Index size) const {
+    for (; groups > 1; groups -= groups / 2) {
+      reducer_.merge(states, states + (groups - groups / 2) * size * reducer_.lane_size, groups / 2 * size);
+    }
+  }
+
+  static Index middle(Index begin, Index end) { return end - (end - begin) / 2; }
+
+  void reduce_tiles(Stager& reads, const Panel& panel, Index begin, Index end, Records stack) const {
+    if (end - begin == 1) return reduce_tile(reads, panel, begin, stack);
+    reduce_tiles(reads, panel, begin, middle(begin, end), stack);
+    reduce_tiles(reads, panel, middle(begin, end), end, stack + state_bytes());
+    reducer_.merge(stack, stack + state_bytes(), panel.slots);
+  }
+
+  /// The same tree, with the subtrees at one depth shared among the threads.
+  LANEWISE_NOINLINE void reduce_side_by_side(const Panel& panel, Records result) const {
+    const auto workers = static_cast<std::uint64_t>(panels_.workers);
+    const auto subtrees = static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(
+        lesser(order_.tiles, std::has_single_bit(workers) ? panels_.workers : 8 * panels_.workers))));
+    const Scratch<std::byte> roots(subtrees * state_bytes());
+    const auto root = [&](Index i) { return records(roots) + i * state_bytes(); };
+    const auto copy_states = [&](Records to, Records from) {
+      std::memcpy(reinterpret_cast<void*>(to.address), reinterpret_cast<void*>(from.address), static_cast<std::size_t>(state_bytes()));
+    };
+    parallel_for(call_.on, subtrees, panels_.workers, [&](Index first, Index last) {
+      const Scratch<std::byte> stack(stack_bytes());
+      Stager reads(call_, reducer_.reads, tile_);
+      for (Index i = first; i < last; ++i) {
+        Index begin = 0, end = order_.tiles;
+        for (Index branch = subtrees / 2; branch > 0; branch /= 2) (i & branch ? begin : end) = middle(begin, end);
+        reduce_tiles(reads, panel, begin, end, records(stack));
+        copy_states(root(i), records(stack));
+      }
+    });
+    for (Index distance = 1; distance < subtrees; distance *= 2) {
+      for (Index i = 0; i < subtrees; i += 2 * distance) reducer_.merge(root(i), root(i + distance), panel.slots);
+    }
+    copy_states(result, root(0));
+  }
+
+  void reduce_tile(Stager& reads, const Panel& panel, Index index, Records states) const {
+    PerAxis position = panel.origin;
+    const Index line = order_.outer.size > 0 ? index / order_.tiles_per_line : 0;
+    order_.outer.locate(line, extents_, position);
+    const Index extent = extents_[order_.axis];
+    const Index start = lesser((index - line * order_.tiles_per_line) * order_.step, order_.whole_extent);
+    const Index length = lesser(order_.step, order_.whole_extent - start);
+    position[order_.axis] = start;
+
+    TileCounts counts = {panel.blocks, 1, 1, length};
+    if (length == 0) {
+      counts = {1, extent - start, panel.blocks, order_.run};
+    } else if (!order_.along) {
+      counts = {length / order_.repeat, order_.repeat, panel.blocks, order_.run};
+    }
+    run_tees(call_, tile_, position, counts);
+    const Tile tile = reads.open(position, counts);
+    (order_.along ? reducer_.along : reducer_.across)(reducer_.reads.program, tile, line * extent + start, states);
+    if (length == 0) reducer_.clear(states + tile.width * reducer_.lane_size, panel.slots - tile.width);
+  }
+
+  const Call& call_;
+  const Reducer& reducer_;
+  const Pass& per_element_;
+  const Pass& per_block_;
+  AxisSet axes_;
+  bool empty_;
+  const Operand& lead_;
+  PerAxis extents_;
+  BlockOrder order_;
+  Panels panels_;
+  Index pitch_;
+  TileShape tile_;
+};
+
+/// Reduces over `axes`, then runs a pass over each block's elements and a pass over the blocks, if given.
+inline void run_blocks(Call& call, AxisSet axes, const Reducer& reducer, const Pass& per_element, const Pass& per_block) {
+  isolate(call, [&] {
+    if (call.size(call.all_axes() & ~axes) == 0) return;
+    BlockRunner(call, axes, reducer, per_element, per_block).run();
+    call.tee_count = 0;
+  });
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA::detail

@@ -1,0 +1,162 @@
+#pragma once
+
+// Cuts an element-wise pass into tiles and walks them. Nothing here can change a result, so it is free to
+// depend on the machine.
+
+#include <lanewise/engine/axes.hpp>
+#include <lanewise/engine/stager.hpp>
+
+#if __has_include(<unistd.h>)
+#include <unistd.h>
+#endif
+
+namespace lanewise::inline LANEWISE_ISA::detail {
+
+/// The elements that make another thread worth waking.
+inline constexpr Index thread_grain = 16384;
+
+/// Whether a pass moves so much that its output would leave the caches before anyone could read it.
+inline bool should_stream(const Call& call, const Pass& pass) {
+  const Index elements = call.size(call.all_axes());
+  if (elements < (1 << 20) || pass.written == 0) return false;
+#ifdef _SC_LEVEL3_CACHE_SIZE
+  static const Index cache_bytes = greater(sysconf(_SC_LEVEL3_CACHE_SIZE), 16 << 20);
+#else
+  constexpr Index cache_bytes = 32 << 20;
+#endif
+  const Operand& output = call.operands[std::countr_zero(pass.written)];
+  for (int i = 0; i < call.count; ++i) {  // In place, the lines are in the cache anyway.
+    if (call.operands[i].role == Role::input && call.operands[i].address == output.address) return false;
+  }
+  return elements * output.element_size > cache_bytes / 2;
+}
+
+class Grid {
+ public:
+  /// Tiles the `axes` of `extents`.
+  Grid(const Call& call, const Pass& pass, AxisSet axes, const PerAxis& extents) : extents_(extents) {
+    const OperandSet operands = pass.operands | call.tee_operands();
+    const Operand& lead = *leading_operand(call, pass.written != 0 ? pass.written : operands, axes);
+    loops_ = collapse_axes(call, operands, axes, extents_, lead.strides);
+    for (const int axis : loops_) steps_[axis] = 1;
+    steps_[no_axis] = 1;
+
+    const int across = transposed_axis(call, operands & ~pass.held);
+    if (across != no_axis) loops_.move(across, 1);
+
+    int taken = 1;
+    Index width = take(3, loops_.inner(), across != no_axis ? greater(square_side, staged_tile / extents_[across])
+                                                            : is_direct(call, operands, pass) ? direct_tile : staged_tile / 2);
+    for (; taken < 3 && taken < loops_.size && should_flatten(call, operands, lead, taken, width); ++taken) {
+      width *= take(3 - taken, loops_.inner(taken), staged_tile / 2 / width & -Index{4});
+    }
+    const Index tile = across != no_axis ? staged_tile : direct_tile;
+    take(0, loops_.inner(taken), lesser(greater(tile / width, 1), most_rows));
+    // Down the rows first, so that what is staged for the columns is used again.
+    if (taken > 1) loops_.move(loops_.inner(taken), 0);
+  }
+
+  /// Leaves only the first `extent` positions of an axis. The axis must have been declared ragged.
+  void shorten(int axis, Index extent) { extents_[axis] = extent; }
+
+  Index tiles() const {
+    Index result = 1;
+    for (const int axis : loops_) result *= tiles_along(axis);
+    return result;
+  }
+
+  /// Calls `visit(position, counts)` for the tiles `[begin, end)`, where the grid starts at `origin`.
+  template <class Visit>
+  void walk(const PerAxis& origin, Index begin, Index end, const Visit& visit) const {
+    PerAxis position = origin;
+    for (Index depth = 0, rest = begin; rest > 0; ++depth) {
+      const int axis = loops_.inner(static_cast<int>(depth));
+      position[axis] += rest % tiles_along(axis) * steps_[axis];
+      rest /= tiles_along(axis);
+    }
+    for (Index tile = begin; tile < end; ++tile) {
+      TileCounts counts;
+      for (int i = 0; i < tile_rank; ++i) {
+        const int axis = shape.axes[i];
+        counts[i] = lesser(shape.most[i], origin[axis] + extents_[axis] - position[axis]);
+      }
+      visit(position, counts);
+      for (int depth = 0; depth < loops_.size; ++depth) {
+        const int axis = loops_.inner(depth);
+        if ((position[axis] += steps_[axis]) < origin[axis] + extents_[axis]) break;
+        position[axis] = origin[axis];
+      }
+    }
+  }
+
+  TileShape shape;
+
+ private:
+  static constexpr Index direct_tile = 16384;
+  static constexpr Index staged_tile = 4096;  // With its buffers, it stays in the first-level cache.
+  static constexpr Index square_side = 64;
+  static constexpr Index most_rows = 128;
+
+  Index tiles_along(int axis) const { return extents_[axis] <= steps_[axis] ? 1 : divide_up(extents_[axis], steps_[axis]); }
+
+  Index take(int place, int axis, Index limit) {
+    shape.axes[place] = axis;
+    return shape.most[place] = steps_[axis] = lesser(extents_[axis], limit);
+  }
+
+  /// The axis along which an input is contiguous, if that is not the innermost.
+  int transposed_axis(const Call& call, OperandSet operands) const {
+    for (const int index : Members{operands}) {
+      const Operand& operand = call.operands[index];
+      if (magnitude(operand.strides[loops_.inner()]) <= operand.element_size || operand.role == Role::index) continue;
+      for (const int axis : loops_) {
+        if (operand.strides[axis] == operand.element_size) return axis;
+      }
+    }
+    return no_axis;
+  }
+
+  /// Whether long rows need neither a buffer nor a load of statistics for each batch.
+  bool is_direct(const Call& call, OperandSet operands, const Pass& pass) const {
+    for (const int index : Members{operands}) {
+      const Operand& operand = call.operands[index];
+      const Index stride = operand.strides[loops_.inner()];
+      if (stride != 0 && (stride != operand.element_size || operand.role == Role::index || pass.held >> index & 1)) return false;
+    }
+    return true;
+  }
+
+  /// Whether to join one more axis to columns that are `width` wide: if they would leave most lanes idle, or
+  /// if they are short and whatever must be staged for that serves many rows.
+  bool should_flatten(const Call& call, OperandSet operands, const Operand& lead, int taken, Index width) const {
+    const int last = loops_.inner(taken - 1), next = loops_.inner(taken), rows = loops_.inner(taken + 1);
+    const auto is_flat = [&](const Operand& x) { return x.strides[next] == width * x.element_size; };
+    if (steps_[last] < extents_[last] || width >= 8 * max_lanes || !is_flat(lead)) return false;
+    if (width < max_lanes) return extents_[next] * width >= max_lanes || taken + 1 < loops_.size;
+    for (const int index : Members{operands}) {
+      if (!is_flat(call.operands[index]) && call.operands[index].strides[rows] != 0) return false;
+    }
+    return extents_[rows] >= 32;
+  }
+
+  PerAxis extents_;
+  PerAxis steps_;
+  AxisList loops_;
+};
+
+/// Runs a pass over a grid, and ahead of it the pending tees. `prepare` sees each thread's stager first.
+inline void run_grid(const Call& call, const Pass& pass, const Grid& grid, const PerAxis& origin, int workers,
+                     FunctionRef<void(Stager&)> prepare) {
+  const bool streaming = should_stream(call, pass);
+  parallel_for(call.on, grid.tiles(), workers, [&](Index begin, Index end) {
+    Stager stager(call, pass, grid.shape, streaming);
+    prepare(stager);
+    grid.walk(origin, begin, end, [&](const PerAxis& position, const TileCounts& counts) {
+      run_tees(call, grid.shape, position, counts);
+      stager.run(position, counts);
+    });
+    if (streaming) finish_streaming();
+  });
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA::detail

@@ -1,0 +1,242 @@
+#pragma once
+
+// Sinks mirror expressions: a call binds one, and a kernel asks it for a writer, which takes a place and a batch.
+
+#include <lanewise/expr/apply.hpp>
+
+namespace lanewise::inline LANEWISE_ISA {
+
+/// The base of every sink that is not a plain view.
+struct SinkBase {};
+
+/// What an operation writes: a view, a tensor, or one of the sinks below.
+template <class T>
+concept Sink = Viewable<T> || std::is_base_of_v<SinkBase, std::remove_cvref_t<T>>;
+
+namespace detail {
+
+/// A bound view that is overwritten. A bound sink's `Value` is the type it takes without rounding.
+template <class T>
+struct Store {
+  using Value = T;
+  static constexpr bool has_double = std::is_same_v<T, double>;
+
+  int index;
+
+  OperandSet operands() const { return OperandSet{1} << index; }
+
+  template <class A>
+  LANEWISE_INLINE auto writer(const Stream* streams) const {
+    return [address = streams[index].address, pitch = streams[index].pitch,
+            streaming = streams[index].streaming](const auto& at, auto x) LANEWISE_LAMBDA {
+      T* target = reinterpret_cast<T*>(address + at.row * pitch) + at.column;
+      if constexpr (SameBits<A, T> && AnyBatch<decltype(x)>) {
+        if (streaming && lane_count<A>(at.count) == lanes<A> && xsimd::is_aligned(target)) return stream_bits(target, x);
+      }
+      store(target, x, at.count);
+    };
+  }
+};
+
+struct Discard : SinkBase {
+  using Value = float;
+  static constexpr bool has_double = false;
+
+  const Dims* shape() const { return nullptr; }
+  Discard bind(auto) const { return *this; }
+  OperandSet operands() const { return 0; }
+
+  template <class A>
+  LANEWISE_INLINE auto writer(const Stream*) const {
+    return [](const auto&, const auto&) {};
+  }
+};
+
+/// Passes `function(x, inputs)` on to a bound sink.
+template <class Function, class Inputs, class Next, class Taken = float>
+struct Transformed {
+  using Value = Taken;
+  static constexpr bool has_double = Inputs::has_double || Next::has_double;
+
+  Function function;
+  Inputs inputs;
+  Next next;
+
+  OperandSet operands() const { return inputs.operands() | next.operands(); }
+
+  template <class A>
+  LANEWISE_INLINE auto writer(const Stream* streams) const {
+    return [function = function, read = inputs.template reader<A>(streams),
+            write = next.template writer<A>(streams)](const auto& at, auto x) LANEWISE_LAMBDA {
+      write(at, function(x, read(at), at.count));
+    };
+  }
+};
+
+template <class Taken = float, class Function, class Inputs, class Next>
+Transformed<Function, Inputs, Next, Taken> transformed(Function function, Inputs inputs, Next next) {
+  return {function, inputs, next};
+}
+
+/// Gives each batch of an array to its own bound sink.
+template <class... Targets>
+struct Unzip {
+  using Value = float;
+  static constexpr bool has_double = (Targets::has_double || ...);
+
+  std::tuple<Targets...> targets;
+
+  OperandSet operands() const {
+    return std::apply([](const auto&... target) { return (target.operands() | ...); }, targets);
+  }
+
+  template <class A>
+  LANEWISE_INLINE auto writer(const Stream* streams) const {
+    const auto combine = [&](const auto&... target) {
+      return [... write = target.template writer<A>(streams)](const auto& at, const auto& batches) LANEWISE_LAMBDA {
+        std::size_t i = 0;
+        (write(at, batches[i++]), ...);
+      };
+    };
+    return std::apply(combine, targets);
+  }
+};
+
+template <class... Targets>
+Unzip<Targets...> unzip(const Targets&... targets) {
+  return {{targets...}};
+}
+
+/// A view as a sink that another can keep, as writable as it was.
+template <Sink S>
+auto to_sink(S&& sink) {
+  if constexpr (Viewable<S>) {
+    static_assert(WritableView<S>, "lanewise: an output must not be const");
+    static_assert(std::is_lvalue_reference_v<S> || std::is_trivially_copyable_v<std::remove_cvref_t<S>>,
+                  "lanewise: a sink would outlive this temporary Tensor; give it a name first");
+    return View<ValueOf<S>>(Unchecked{}, const_cast<ValueOf<S>*>(sink.data()), sink.shape(), sink.strides());
+  } else {
+    return std::forward<S>(sink);
+  }
+}
+
+/// Null for `discard`, which takes any shape.
+template <Sink S>
+LANEWISE_INLINE const Dims* sink_shape(const S& sink) {
+  if constexpr (Viewable<S>) {
+    return &sink.shape();
+  } else {
+    return sink.shape();
+  }
+}
+
+template <Sink S>
+LANEWISE_INLINE auto bind_output(auto binder, S& sink) {
+  if constexpr (Viewable<S>) {
+    static_assert(WritableView<S>, "lanewise: an output must not be const");
+    return Store<ValueOf<S>>{binder.add(sink, Role::output)};
+  } else {
+    return sink.bind(binder);
+  }
+}
+
+struct AddPresent {
+  LANEWISE_INLINE auto operator()(auto x, auto present, auto) const { return present + opaque(x); }
+};
+
+template <class T>
+struct AddTo : SinkBase {
+  View<T> target;
+
+  const Dims* shape() const { return &target.shape(); }
+  auto bind(auto binder) const {
+    const int index = binder.add(target, Role::update);
+    // The sum of two 32-bit integers needs more.
+    using Taken = std::conditional_t<HoldsAll<std::int64_t, T>, std::int64_t, T>;
+    return transformed<Taken>(AddPresent{}, Slot<T>{{}, index}, Store<T>{index});
+  }
+};
+
+template <class Function>
+struct CallFunction {
+  Function function;
+
+  LANEWISE_INLINE auto operator()(auto x, auto, auto count) const { return function(fill_unused(opaque(x), count)); }
+};
+
+template <class Function, class Next>
+struct Through : SinkBase {
+  Function function;
+  Next next;
+
+  const Dims* shape() const { return sink_shape(next); }
+  auto bind(auto binder) const {
+    return transformed(CallFunction<decltype(borrow_function(function))>{borrow_function(function)},
+                       Constant<int>{}, bind_output(binder, next));
+  }
+};
+
+/// The store that follows saturates.
+struct ToFixedPoint {
+  template <class A>
+  LANEWISE_INLINE Batch<A> operator()(Batch<A> x, const Batches<A, 2>& parameters, auto) const {
+    const auto& [scale, zero_point] = parameters;
+    const auto steps = x / scale;
+    return select(isnan(steps), Batch<A>(0), round_small(bounded<A>(steps, -(1 << 20), 1 << 20))) + zero_point;
+  }
+};
+
+template <class T, class Scale, class ZeroPoint>
+struct Quantize : SinkBase {
+  View<T> target;
+  Scale scale;
+  ZeroPoint zero_point;
+
+  const Dims* shape() const { return &target.shape(); }
+  auto bind(auto binder) const {
+    const auto parameters = zip(bind_input(binder, scale), bind_input(binder, zero_point));
+    return transformed(ToFixedPoint{}, parameters, bind_output(binder, target));
+  }
+};
+
+}  // namespace detail
+
+/// Takes a result that is not wanted.
+inline constexpr detail::Discard discard{};
+
+/// Adds the result to `target`, rounding once.
+template <Viewable Target>
+detail::AddTo<ValueOf<Target>> add_to(Target&& target) {
+  return {{}, detail::to_sink(std::forward<Target>(target))};
+}
+
+/// Applies `function`, which takes and returns a batch, before the result is rounded into `sink`.
+template <class Function, Sink Next>
+auto through(Function function, Next&& sink) {
+  auto next = detail::to_sink(std::forward<Next>(sink));
+  return detail::Through<Function, decltype(next)>{{}, std::move(function), std::move(next)};
+}
+
+/// Stores `round(x / scale) + zero_point`, with ties to even, saturated to the 8 or 16 bits of `target`. NaN
+/// gives the zero point. Both parameters may be tensors that broadcast to `target`.
+///
+/// Errors: a scalar `scale` that is not positive and finite, or a scalar `zero_point` that `target` cannot hold.
+template <Viewable Target, Input Scale, Input ZeroPoint>
+auto quantize(Target&& target, Scale&& scale, ZeroPoint&& zero_point) {
+  using namespace detail;
+  using T = ValueOf<Target>;
+  static_assert(Integral<T> && sizeof(T) <= 2, "lanewise: quantize writes integers of 8 or 16 bits");
+  if constexpr (Scalar<Scale>) {
+    const auto value = convert<double>(scale);
+    require(value > 0 && value < infinity<double>, "quantize", "scale ", value, " is not positive and finite");
+  }
+  if constexpr (Scalar<ZeroPoint>) {
+    const auto value = convert<double>(zero_point);
+    require(value == convert_value<T>(value), "quantize", "zero point ", value, " is not an integer from ",
+            Index{lowest<T>}, " to ", Index{highest<T>});
+  }
+  return Quantize<T, NodeOf<Scale>, NodeOf<ZeroPoint>>{{}, to_sink(std::forward<Target>(target)),
+      to_node(std::forward<Scale>(scale)), to_node(std::forward<ZeroPoint>(zero_point))};
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA

@@ -1,0 +1,186 @@
+#pragma once
+
+// The operations that take class labels.
+
+#include <lanewise/expr/sources.hpp>
+#include <lanewise/ops/indices.hpp>
+#include <lanewise/ops/softmax.hpp>
+#include <lanewise/ops/sum.hpp>
+
+namespace lanewise::inline LANEWISE_ISA {
+
+struct SoftmaxGradOptions {
+  Integer axis = -1;
+  OptionalInteger ignore = {};
+  double alpha = 0;
+  Executor on = {};
+};
+
+/// How the losses of the rows that are not ignored are combined.
+enum class Reduction { mean, sum };
+
+struct CrossEntropyOptions {
+  Integer axis = -1;
+  OptionalInteger ignore = {};
+  double label_smoothing = 0;
+  Reduction reduction = Reduction::mean;
+  Executor on = {};
+};
+
+namespace detail {
+
+/// Checked labels, bound to a call whose classes are on one axis.
+class Labels {
+ public:
+  template <Expression Given>
+  Labels(Call& call, const Given& labels, Index class_axis, OptionalInteger ignore)
+      : axis(normalize_axis(call.operation, class_axis, call.rank)), classes(call.shape[axis]),
+        shape(checked_shape(call, shape_of(call.operation, labels), axis)), classes_of_rows_(shape.product()),
+        dense_(classes_of_rows_.data(), shape), all_classes_(Dims{classes}) {
+    for_each_index(call.operation, labels, call.on, [&](Index i, auto label) {
+      const bool ignored = ignore.has_value() && std::cmp_equal(label, *ignore);
+      require(ignored || static_cast<std::uint64_t>(label) < static_cast<std::uint64_t>(classes), call.operation,
+              "label ", label, " at position ", i, " is out of range for ", classes, " classes");
+      classes_of_rows_[i] = ignored ? -1 : static_cast<std::int32_t>(label);
+      counted += !ignored;
+    });
+    label_ = bind_input(Binder{call, call.all_axes() & ~(1u << axis)}, dense_);
+    class_ = all_classes_.bind(Binder{call, 1u << axis});
+  }
+
+  /// Masks: the element is at its row's label; the row is not ignored.
+  auto is_label() const { return class_ == label_; }
+  auto is_counted() const { return label_ >= 0; }
+
+  const int axis;
+  const Index classes;
+  const Dims shape;
+  Index counted = 0;
+
+ private:
+  static Dims checked_shape(const Call& call, const Dims& given, int class_axis) {
+    Dims expected = call.shape;
+    expected.erase(class_axis);
+    require(given == expected, call.operation, "labels has shape ", given, ", not ", expected);
+    require(call.shape[class_axis] <= highest<std::int32_t> - max_lanes, call.operation, call.shape[class_axis], " classes are too many");
+    return given;
+  }
+
+  Scratch<std::int32_t> classes_of_rows_;
+  View<std::int32_t> dense_;
+  Offsets<std::int32_t> all_classes_;
+  Slot<std::int32_t> label_{};
+  Slot<std::int32_t> class_{};
+};
+
+/// What the loss of a row needs, from pairs of a logit and that logit if it is at the label, else 0.
+template <class A>
+struct LossTerms {
+  using Lane = A;
+  static constexpr A gap_scale = power_of_two<A, -32>;  // So that the sum of a row's gaps cannot overflow.
+
+  Exponentials<A> exponentials;
+  Batch<A> at_label;
+  Batch<A> gaps;  // The sum of `shift - x`, which unlike that of `x` has no offset to cancel.
+  Batch<A> count;
+
+  static LossTerms none() { return {Exponentials<A>::none(), Batch<A>(0), Batch<A>(0), Batch<A>(0)}; }
+
+  LossTerms merge(const LossTerms& other) const {
+    const auto merged = exponentials.merge(other.exponentials);
+    const auto gaps_from = [&](const LossTerms& part) {
+      return multiply_add(opaque(merged.shift * gap_scale) - opaque(part.exponentials.shift * gap_scale), part.count, part.gaps);
+    };
+    return {merged, at_label + other.at_label, gaps_from(*this) + gaps_from(other), count + other.count};
+  }
+
+  LANEWISE_INLINE static LossTerms of(const auto& bundle) {
+    const auto found = Exponentials<A>::of(bundle.through([](const Batches<A, 2>& pair) { return pair[0]; }));
+    const auto add = [](const auto& so_far, const Batches<A, 2>& pair, Batch<A> shift) {
+      return Batches<A, 2>{so_far[0] + pair[1], so_far[1] + multiply_add(pair[0], Batch<A>(-gap_scale), shift)};
+    };
+    const auto [chosen, distances] = bundle.template fold<Adding<A, 2>>(add, opaque(found.shift * gap_scale));
+    return {found, chosen, distances, Batch<A>(static_cast<A>(bundle.length))};
+  }
+
+  Batch<A> loss(A smoothing) const {
+    Batch<A> result = exponentials.by_kind(exponentials.log_sum(), not_a_number<A>);
+    if (smoothing < 1) result = multiply_add(exponentials.shift - at_label, Batch<A>(1 - smoothing), result);
+    if (smoothing > 0) result = multiply_add(gaps / count, Batch<A>(smoothing / gap_scale), result);
+    return result;
+  }
+};
+
+template <class A>
+struct RowLoss {
+  ToProbability<A> to_probability;
+  Batch<A> loss;
+};
+
+}  // namespace detail
+
+/// The gradient of the loss with respect to the logits, from the probabilities `p` of `K` classes: `p - 1 + alpha`
+/// at the label, `p - alpha / (K - 1)` elsewhere, and zeros where the label is `ignore`. `labels` has the shape of
+/// `p` without `axis`.
+///
+/// Errors: a wrong shape or axis, a label outside `[0, K)` that is not ignored, an `alpha` outside `[0, 1]`.
+template <Expression P, Expression LabelsGiven, Sink DX>
+void softmax_grad(const P& p, const LabelsGiven& labels, DX&& dx, const SoftmaxGradOptions& options = {}) {
+  using namespace detail;
+  const Dims& shape = shape_of("softmax_grad", p);
+  Call call("softmax_grad", shape, options.on);
+  require(options.alpha >= 0 && options.alpha <= 1, call.operation, "alpha ", options.alpha, " is outside 0 to 1");
+  const auto input = bind_numbers(call, p);
+  const auto output = bind_result(call, "dx", dx);
+  const Labels rows(call, labels, options.axis, options.ignore);
+  using A = RealType<decltype(input), decltype(output)>;
+
+  const auto gradient = [alpha = static_cast<A>(options.alpha), share = static_cast<A>(options.alpha / static_cast<double>(greater(rows.classes - 1, 1)))](
+                            Batch<A> probability, Mask<A> is_label, Mask<A> is_counted) {
+    return select(is_counted, select(is_label, opaque(probability - A{1}) + alpha, probability - share), Batch<A>(0));
+  };
+  run_pass(call, mapping<A>(call, formula(gradient, input, rows.is_label(), rows.is_counted()), output).pass());
+}
+
+/// Returns the cross-entropy loss of `logits` and writes its gradient, as PyTorch defines both. The target of a row
+/// is `1 - label_smoothing` at its label, plus `label_smoothing / K` everywhere. Rows whose label is `ignore` have no
+/// loss and no gradient, and do not count in the mean.
+///
+/// Errors: those of `softmax_grad`, and a `label_smoothing` outside `[0, 1]`.
+template <Expression Logits, Expression LabelsGiven, Sink DLogits>
+double cross_entropy(const Logits& logits, const LabelsGiven& labels, DLogits&& dlogits, const CrossEntropyOptions& options = {}) {
+  using namespace detail;
+  const Dims& shape = shape_of("cross_entropy", logits);
+  Call call("cross_entropy", shape, options.on);
+  const double smoothing = options.label_smoothing;
+  require(smoothing >= 0 && smoothing <= 1, call.operation, "label_smoothing ", smoothing, " is outside 0 to 1");
+  const auto input = bind_numbers(call, logits);
+  const auto output = bind_result(call, "dlogits", dlogits);
+  const Labels rows(call, labels, options.axis, options.ignore);
+  using A = RealType<decltype(input), decltype(output)>;
+
+  const Scratch<A> memory(rows.shape.product());
+  View<A> losses(memory.data(), rows.shape);
+  const auto loss_sink = bind_output(Binder{call, call.all_axes() & ~(1u << rows.axis)}, losses);
+  const double weight = options.reduction == Reduction::mean ? 1 / static_cast<double>(greater(rows.counted, 1)) : 1;
+  const double share = smoothing / static_cast<double>(greater(rows.classes, 1));
+
+  const auto to_pair = [](Batch<A> x, Mask<A> is_label) { return Batches<A, 2>{x, select(is_label, x, Batch<A>(0))}; };
+  const auto finish = [smoothing = static_cast<A>(smoothing)](const LossTerms<A>& terms) {
+    return RowLoss<A>{ToProbability<A>::from(terms.exponentials), terms.loss(smoothing)};
+  };
+  const auto to_loss = [weight = static_cast<A>(weight)](const RowLoss<A>& row, Mask<A> is_counted) {
+    return select(is_counted, row.loss * weight, Batch<A>(0));
+  };
+  const auto gradient = [weight = static_cast<A>(weight), at_label = static_cast<A>(1 - smoothing + share), elsewhere = static_cast<A>(share)](
+                            const RowLoss<A>& row, Batch<A> x, Mask<A> is_label, Mask<A> is_counted) {
+    const auto target = select(is_label, Batch<A>(at_label), Batch<A>(elsewhere));
+    return select(is_counted, opaque((row.to_probability(x) - target) * weight), Batch<A>(0));
+  };
+  const auto blocks = reduce<LossTerms<A>>(call, 1u << rows.axis, formula(to_pair, input, rows.is_label()), finish);
+  blocks.run(blocks.per_element(gradient, output, input, rows.is_label(), rows.is_counted()).pass(),
+             blocks.per_block(to_loss, loss_sink, rows.is_counted()).pass());
+  return static_cast<double>(sum(losses, {.on = options.on}));
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA

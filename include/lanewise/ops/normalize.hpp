@@ -1,0 +1,162 @@
+#pragma once
+
+// What all norms share. A norm is a rule, which names an accumulator and turns its state into the function that
+// takes `x` to `xhat`; the result is `xhat * gamma + beta`.
+
+#include <lanewise/accum/squares.hpp>
+#include <lanewise/engine/reduce.hpp>
+
+namespace lanewise::inline LANEWISE_ISA::detail {
+
+/// `(x - mean) / deviation`. The mean comes off before the division, in two parts, or a large one would leave no
+/// digits. `scale` is the power of two at which the statistics were taken.
+template <class A>
+struct Standardizer {
+  Batch<A> scale;
+  Batch<A> offset;
+  Batch<A> factor;
+  Batch<A> bias;
+
+  Batch<A> operator()(Batch<A> x) const { return multiply_add(multiply_add(x, scale, offset), factor, bias); }
+};
+
+/// `x / magnitude`
+template <class A>
+struct Shrinker {
+  Batch<A> scale;
+  Batch<A> factor;
+
+  Batch<A> operator()(Batch<A> x) const { return opaque(opaque(x * scale) * factor); }
+};
+
+inline void check_eps(const char* operation, double eps) {
+  require(eps >= 0 && eps < infinity<double>, operation, "eps ", eps, " must be finite and not negative");
+}
+
+template <class A>
+class Epsilon {
+ public:
+  Epsilon(const char* operation, double eps) {
+    check_eps(operation, eps);
+    root_ = static_cast<A>(std::sqrt(eps));
+  }
+
+  /// Beyond this scale, `eps` would overflow, and the data count for nothing beside it.
+  Batch<A> largest_useful_scale() const { return scale_to_unit(Batch<A>(root_ * power_of_two<A, -30>)); }
+
+  Batch<A> at(Batch<A> scale) const { return opaque(opaque(scale * root_) * opaque(scale * root_)); }
+
+ private:
+  A root_;
+};
+
+/// `1 / sqrt(square)`, but 0 for 0: with no `eps`, a flat block stays flat.
+template <class A>
+Batch<A> inverse_root(Batch<A> square) {
+  return select(square == A{0}, square, A{1} / opaque(xsimd::sqrt(square)));
+}
+
+/// To mean 0 and variance 1.
+template <class A>
+struct ToUnitVariance {
+  using State = Deviations<A>;
+  static constexpr bool centers = true;
+
+  Epsilon<A> eps;
+  A count;
+
+  Standardizer<A> operator()(State state) const {
+    // Without scaling, a flat block of huge values does not lose `eps` to underflow.
+    const auto flat = (state.squares == A{0}) & (state.scale < A{1});
+    state.mean = select(flat, state.unscaled_mean(), state.mean);
+    state.scale = select(flat, Batch<A>(1), state.scale);
+    state = state.limited(eps.largest_useful_scale());
+    const auto factor = inverse_root(opaque(state.squares / count) + eps.at(state.scale));
+    return {state.scale, -state.mean, factor, -state.mean_error * factor};
+  }
+
+  /// The share that each element has in the statistics.
+  Batch<A> weight(const State&) const { return Batch<A>(1 / count); }
+};
+
+/// To a root mean square of 1.
+template <class A>
+struct ToUnitPower {
+  using State = Squares<A>;
+  static constexpr bool centers = false;
+
+  Epsilon<A> eps;
+  A count;
+
+  Shrinker<A> operator()(State state) const {
+    state = state.limited(eps.largest_useful_scale());
+    return {state.scale, inverse_root(opaque(state.squares / count) + eps.at(state.scale))};
+  }
+
+  Batch<A> weight(const State&) const { return Batch<A>(1 / count); }
+};
+
+/// To a length of 1.
+template <class A>
+struct ToUnitLength {
+  using State = Squares<A>;
+  static constexpr bool centers = false;
+
+  Epsilon<A> eps;
+  A count;
+
+  Shrinker<A> operator()(State state) const {
+    state = state.limited(eps.largest_useful_scale());
+    return {state.scale, inverse_root(larger(eps.at(state.scale), state.squares))};
+  }
+
+  /// Where `eps` decides the length, the elements have no share in it.
+  Batch<A> weight(State state) const {
+    state = state.limited(eps.largest_useful_scale());
+    return select(state.squares < eps.at(state.scale), Batch<A>(0), Batch<A>(1));
+  }
+};
+
+template <template <class> class Rule, class A>
+Rule<A> make_rule(const Call& call, AxisSet axes, double eps) {
+  return {{call.operation, eps}, static_cast<A>(call.size(axes))};
+}
+
+/// Stands for a gamma or beta that a norm does not have.
+struct Absent : Lazy {
+  using Value = float;
+  static constexpr bool has_double = false;
+
+  OperandSet operands() const { return 0; }
+
+  template <class A>
+  LANEWISE_INLINE auto reader(const Stream*) const {
+    return [](const auto&) { return Absent{}; };
+  }
+};
+
+template <class A>
+Batch<A> affine(Batch<A> x, Batch<A> gamma, Batch<A> beta) {
+  return multiply_add(x, gamma, beta);
+}
+template <class A>
+Batch<A> affine(Batch<A> x, Batch<A> gamma, Absent = {}) {
+  return opaque(x * gamma);
+}
+template <class A>
+Batch<A> affine(Batch<A> x, Absent, Absent = {}) {
+  return x;
+}
+
+struct Normalized {
+  auto operator()(const auto& to_xhat, auto x, auto gamma, auto beta) const { return affine(to_xhat(x), gamma, beta); }
+};
+
+/// Normalizes bound operands over `axes`.
+template <template <class> class Rule, class X, class Gamma, class Beta, class Y>
+void normalize(Call& call, AxisSet axes, double eps, const X& x, const Gamma& gamma, const Beta& beta, const Y& y) {
+  using A = RealType<X, Gamma, Beta, Y>;
+  reduce<typename Rule<A>::State>(call, axes, x, make_rule<Rule, A>(call, axes, eps)).map(Normalized{}, y, x, gamma, beta);
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA::detail

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <lanewise/accum/exponentials.hpp>
+#include <lanewise/engine/reduce.hpp>
+
+namespace lanewise::inline LANEWISE_ISA {
+
+struct SoftmaxOptions {
+  Integer axis = -1;
+  Executor on = {};
+};
+
+namespace detail {
+
+template <class A>
+struct ToProbability {
+  Batch<A> shift;
+  Batch<A> factor;
+
+  static ToProbability from(const Exponentials<A>& state) { return {state.shift, state.by_kind(A{1} / state.sum, 0)}; }
+  Batch<A> operator()(Batch<A> x) const { return opaque(quick_exponential(opaque(x) - shift) * factor); }
+};
+
+template <class A>
+struct ToLogProbability {
+  Batch<A> shift;
+  Batch<A> log_sum;
+
+  static ToLogProbability from(const Exponentials<A>& state) { return {state.shift, state.by_kind(state.log_sum(), 0)}; }
+  Batch<A> operator()(Batch<A> x) const { return opaque(opaque(x) - shift) - log_sum; }
+};
+
+template <template <class> class Function, class X, class Y>
+void apply_softmax(Call& call, AxisSet axes, const X& x, const Y& y) {
+  using A = RealType<X, Y>;
+  const auto finish = [](const Exponentials<A>& state) { return Function<A>::from(state); };
+  reduce<Exponentials<A>>(call, axes, x, finish).map([](const Function<A>& function, Batch<A> v) { return function(v); }, y, x);
+}
+
+template <template <class> class Function>
+void softmax_along_axis(const char* operation, const auto& x, auto& y, const SoftmaxOptions& options) {
+  const Dims& shape = shape_of(operation, x);
+  Call call(operation, shape, options.on);
+  const int axis = normalize_axis(operation, options.axis, call.rank);
+  const auto input = bind_numbers(call, x);
+  apply_softmax<Function>(call, 1u << axis, input, bind_result(call, "y", y));
+}
+
+struct SoftmaxSlope {
+  static auto term(auto dy, auto y) { return opaque(dy * y); }
+  auto operator()(auto sum, auto dy, auto y) const { return opaque((dy - sum) * y); }
+};
+
+struct LogSoftmaxSlope {
+  static auto term(auto dy, auto) { return dy; }
+  auto operator()(auto sum, auto dy, auto y) const { return multiply_add(exponential(y), -sum, dy); }
+};
+
+/// `dx = slope(sum(term(dy, y)), dy, y)`
+template <class Slope>
+void softmax_slope(const char* operation, const auto& dy, const auto& y, auto& dx, const SoftmaxOptions& options) {
+  const Dims& shape = shape_of(operation, y);
+  Call call(operation, shape, options.on);
+  const int axis = normalize_axis(operation, options.axis, call.rank);
+  const auto result = bind_numbers(call, y);
+  const auto incoming = bind_numbers(call, dy);
+  const auto output = bind_result(call, "dx", dx);
+  using A = RealType<decltype(result), decltype(incoming), decltype(output)>;
+  const auto terms = formula([](auto a, auto b) { return Slope::term(a, b); }, incoming, result);
+  reduce<Totals<A, 1>>(call, 1u << axis, terms, [](const Totals<A, 1>& x) { return x.sums[0]; }).map(Slope{}, output, incoming, result);
+}
+
+}  // namespace detail
+
+/// `y = exp(x) / sum(exp(x))` along one axis. Minus infinity gives exactly 0, also in a row of nothing else; NaN or
+/// infinity makes its row NaN.
+///
+/// Errors: `y` has not the shape of `x`; the axis is out of range.
+template <Expression X, Sink Y>
+void softmax(const X& x, Y&& y, const SoftmaxOptions& options = {}) {
+  detail::softmax_along_axis<detail::ToProbability>("softmax", x, y, options);
+}
+
+/// `y = x - log(sum(exp(x)))` along one axis, the logarithm of `softmax` in its special cases too.
+template <Expression X, Sink Y>
+void log_softmax(const X& x, Y&& y, const SoftmaxOptions& options = {}) {
+  detail::softmax_along_axis<detail::ToLogProbability>("log_softmax", x, y, options);
+}
+
+/// `dx = y * (dy - sum(dy * y))`, where `y` is the result of `softmax` and `dy` broadcasts to it.
+template <Input DY, Expression Y, Sink DX>
+void softmax_backward(const DY& dy, const Y& y, DX&& dx, const SoftmaxOptions& options = {}) {
+  detail::softmax_slope<detail::SoftmaxSlope>("softmax_backward", dy, y, dx, options);
+}
+
+/// `dx = dy - exp(y) * sum(dy)`, where `y` is the result of `log_softmax` and `dy` broadcasts to it.
+template <Input DY, Expression Y, Sink DX>
+void log_softmax_backward(const DY& dy, const Y& y, DX&& dx, const SoftmaxOptions& options = {}) {
+  detail::softmax_slope<detail::LogSoftmaxSlope>("log_softmax_backward", dy, y, dx, options);
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA

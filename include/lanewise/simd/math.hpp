@@ -1,0 +1,123 @@
+#pragma once
+
+// The elementary functions that xsimd lacks, or offers with less range, accuracy or speed than is needed here.
+
+#include <lanewise/simd/exact.hpp>
+
+#include <numbers>
+
+namespace lanewise::inline LANEWISE_ISA::detail {
+
+/// `first + x * (second + x * ...)`
+template <class A, class... Rest>
+LANEWISE_INLINE Batch<A> polynomial(Batch<A> x, A first, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return Batch<A>(first);
+  } else {
+    return multiply_add(polynomial<A>(x, rest...), x, Batch<A>(first));
+  }
+}
+
+// The polynomials below minimize the largest relative error over their ranges.
+
+template <class A>
+LANEWISE_INLINE Batch<A> exponential(Batch<A> x) {
+  constexpr bool single = std::is_same_v<A, float>;
+  constexpr A reach = single ? 110 : 750;
+  // The logarithm of 2 in two parts, of which the first has an exact product with any exponent.
+  constexpr A ln2_high = A{0x1.62e4p-1};
+  constexpr A ln2_low = static_cast<A>(1.4286068203094173e-06);
+  x = bounded(x, -reach, reach);
+  const auto n = opaque(multiply_add(x, Batch<A>(std::numbers::log2e_v<A>), Batch<A>(rounding_bias<A>)) -
+                        rounding_bias<A>);
+  const auto r = multiply_add(n, Batch<A>(-ln2_low), multiply_add(n, Batch<A>(-ln2_high), x));
+  if constexpr (single) {
+    return times_power(
+        polynomial(r, 1.0f, 1.0f, 0.499999935f, 0.166665207f, 0.0416683874f, 0.00836871003f, 0.00138146117f), n);
+  } else {
+    return times_power(polynomial(r, 1.0, 1.0, 0.5000000000000011, 0.16666666666666413, 0.04166666666653022,
+                                  0.008333333333493351, 0.0013888888943607545, 0.00019841269508933307,
+                                  2.4801493128091152e-05, 2.7557584318373764e-06, 2.7630236157688184e-07,
+                                  2.500069644112692e-08),
+                       n);
+  }
+}
+
+/// `2^x` for `x` in `[-1/2, 1/2]`.
+template <class A>
+LANEWISE_INLINE Batch<A> fractional_power(Batch<A> x) {
+  if constexpr (std::is_same_v<A, float>) {
+    return polynomial(x, 1.0f, 0.693146978f, 0.240222421f, 0.0555073375f, 0.00967151287f, 0.00132647239f);
+  } else {
+    return polynomial(x, 1.0, 0.6931471805599453, 0.2402265069591013, 0.055504108664820084,
+                      0.00961812910759413, 0.0013333558146774662, 0.00015403530457096403,
+                      1.5252733493172307e-05, 1.321543529100686e-06, 1.0178199511636576e-07,
+                      7.073781661899047e-09, 4.434786133179957e-10);
+  }
+}
+
+/// `exp(x)` for softmax, where `x` is a rounded difference that is at most 0, or else infinite or NaN. It adds
+/// an error that grows with `abs(x)`, like that of the difference, and may flush a subnormal result to zero.
+template <class A>
+LANEWISE_INLINE Batch<A> quick_exponential(Batch<A> x) {
+  const auto exponent = opaque(x * std::numbers::log2e_v<A>);
+#ifdef LANEWISE_AVX512
+  constexpr int to_nearest = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC;
+  Batch<A> fraction;
+  if constexpr (std::is_same_v<A, float>) {
+    fraction = _mm512_reduce_ps(exponent, to_nearest);
+  } else {
+    fraction = _mm512_reduce_pd(exponent, to_nearest);
+  }
+  return times_power(fractional_power(fraction), exponent - fraction);
+#else
+  const auto held = bounded<A>(exponent, -exponent_bias<A>, exponent_bias<A> + 1);
+  const auto whole = round_small(held);
+  return opaque(fractional_power(held - whole) * power_from(whole));
+#endif
+}
+
+/// `log(1 + x)`: the logarithm of the rounded sum, corrected by what the rounding lost.
+template <class A>
+LANEWISE_INLINE Batch<A> logarithm_1p(Batch<A> x) {
+  const auto [sum, lost] = two_sum(Batch<A>(1), x);
+  const auto rough = opaque(xsimd::log(sum));
+  return select(sum == A{1}, x, select(isfinite(rough), rough + lost / sum, rough));
+}
+
+template <class A>
+LANEWISE_INLINE Batch<A> logistic(Batch<A> x) {
+  const auto small = exponential(x | Batch<A>(A{-0.0}));
+  return select(x < A{0}, small, Batch<A>(1)) / (small + A{1});
+}
+
+/// Applies a function of the C library to each lane.
+LANEWISE_INLINE Batch<double> per_lane(double (*function)(double), Batch<double> x) {
+  double values[Batch<double>::size];
+  x.store_unaligned(values);
+  for (double& value : values) value = function(value);
+  return Batch<double>::load_unaligned(values);
+}
+
+/// xsimd's error functions of `double` are off by tens of ulp.
+template <class A>
+LANEWISE_INLINE Batch<A> error_function(Batch<A> x) {
+  if constexpr (std::is_same_v<A, float>) {
+    return keep_nan(x, xsimd::erf(bounded<A>(x, -4, 4)));
+  } else {
+    return per_lane(std::erf, x);
+  }
+}
+
+/// The standard normal distribution function, by way of `erfc` so that its lower tail keeps its digits.
+template <class A>
+LANEWISE_INLINE Batch<A> normal_distribution(Batch<A> x) {
+  const auto z = opaque(x * (-std::numbers::sqrt2_v<A> / 2));
+  if constexpr (std::is_same_v<A, float>) {
+    return keep_nan(x, xsimd::erfc(bounded<A>(z, -11, 11)) * A{0.5});
+  } else {
+    return per_lane(std::erfc, z) * A{0.5};
+  }
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA::detail

@@ -1,0 +1,198 @@
+#pragma once
+
+// Moving whole and partial batches between memory and registers, with no change of value. A partial move
+// touches no byte beyond its elements, and a partial load leaves zeros in the other lanes.
+
+#include <lanewise/simd/batch.hpp>
+
+#include <cstring>
+
+namespace lanewise::inline LANEWISE_ISA::detail {
+
+using Words = Batch<std::int32_t>;
+
+/// Without masked instructions, a partial batch passes through a buffer.
+template <int Lanes, class T, class LoadWhole>
+LANEWISE_INLINE auto load_by_buffer(const T* source, int count, const LoadWhole& load_whole) {
+  if (count == Lanes) [[likely]] return load_whole(source);
+  T buffer[std::size_t{Lanes}] = {};
+  unroll<Lanes - 1>([&](std::size_t i) {
+    if (static_cast<int>(i) < count) std::memcpy(buffer + i, source + i, sizeof(T));
+  });
+  return load_whole(buffer);
+}
+
+template <int Lanes, class T, class StoreWhole>
+LANEWISE_INLINE void store_by_buffer(T* target, int count, const StoreWhole& store_whole) {
+  if (count == Lanes) [[likely]] return store_whole(target);
+  T buffer[std::size_t{Lanes}];
+  store_whole(buffer);
+  unroll<Lanes - 1>([&](std::size_t i) {
+    if (static_cast<int>(i) < count) std::memcpy(target + i, buffer + i, sizeof(T));
+  });
+}
+
+/// Elements with the bits of `A`.
+template <class A>
+LANEWISE_INLINE Batch<A> load_bits(const void* source, Whole) {
+  return xsimd::bitwise_cast<A>(Batch<std::uint8_t>::load_unaligned(static_cast<const std::uint8_t*>(source)));
+}
+
+template <class A>
+LANEWISE_INLINE Batch<A> load_bits(const void* source, int count) {
+  [[maybe_unused]] const auto words = count * static_cast<int>(sizeof(A) / 4);
+#if defined(LANEWISE_AVX512)
+  return xsimd::bitwise_cast<A>(Words(_mm512_maskz_loadu_epi32(first_lanes<float>(words), source)));
+#elif defined(LANEWISE_AVX2)
+  if (count == lanes<A>) [[likely]] return load_bits<A>(source, Whole{});
+  return xsimd::bitwise_cast<A>(
+      Words(_mm256_maskload_epi32(static_cast<const int*>(source), first_lanes<std::int32_t>(words))));
+#else
+  return load_by_buffer<lanes<A>>(static_cast<const A*>(source), count,
+                                  [](const A* whole) { return load_bits<A>(whole, Whole{}); });
+#endif
+}
+
+template <class A>
+LANEWISE_INLINE void store_bits(void* target, Batch<A> x, Whole) {
+  if constexpr (std::is_floating_point_v<A>) {
+    x.store_unaligned(static_cast<A*>(target));
+  } else {
+    xsimd::bitwise_cast<std::uint8_t>(x).store_unaligned(static_cast<std::uint8_t*>(target));
+  }
+}
+
+template <class A>
+LANEWISE_INLINE void store_bits(void* target, Batch<A> x, int count) {
+#ifdef LANEWISE_AVX512
+  _mm512_mask_storeu_epi32(target, first_lanes<float>(count * static_cast<int>(sizeof(A) / 4)),
+                           xsimd::bitwise_cast<std::int32_t>(x));
+#else  // The masked store of AVX2 is slower than this on AMD processors.
+  store_by_buffer<lanes<A>>(static_cast<A*>(target), count, [&](A* whole) { store_bits(whole, x, Whole{}); });
+#endif
+}
+
+/// Integers of 8 or 16 bits, extended to words.
+template <class T>
+LANEWISE_INLINE Words load_narrow(const T* source, Whole) {
+  [[maybe_unused]] constexpr bool is_signed = std::is_signed_v<T>;
+#if defined(LANEWISE_AVX512)
+  if constexpr (sizeof(T) == 2) {
+    const __m256i x = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(source));
+    return is_signed ? _mm512_maskz_cvtepi16_epi32(0xffff, x) : _mm512_maskz_cvtepu16_epi32(0xffff, x);
+  } else {
+    const __m128i x = _mm_loadu_si128(reinterpret_cast<const __m128i*>(source));
+    return is_signed ? _mm512_maskz_cvtepi8_epi32(0xffff, x) : _mm512_maskz_cvtepu8_epi32(0xffff, x);
+  }
+#elif defined(LANEWISE_AVX2)
+  if constexpr (sizeof(T) == 2) {
+    const __m128i x = _mm_loadu_si128(reinterpret_cast<const __m128i*>(source));
+    return is_signed ? _mm256_cvtepi16_epi32(x) : _mm256_cvtepu16_epi32(x);
+  } else {
+    const __m128i x = _mm_loadl_epi64(reinterpret_cast<const __m128i*>(source));
+    return is_signed ? _mm256_cvtepi8_epi32(x) : _mm256_cvtepu8_epi32(x);
+  }
+#elif defined(LANEWISE_SSE2)
+  std::int64_t packed = 0;
+  std::memcpy(&packed, source, 4 * sizeof(T));
+  __m128i x = _mm_set_epi64x(0, packed);
+  if constexpr (sizeof(T) == 1) x = _mm_unpacklo_epi8(x, x);
+  x = _mm_unpacklo_epi16(x, x);
+  return is_signed ? _mm_srai_epi32(x, 32 - 8 * sizeof(T)) : _mm_srli_epi32(x, 32 - 8 * sizeof(T));
+#else
+  T values[Words::size];
+  std::memcpy(values, source, sizeof values);
+  return Words::load_unaligned(values);
+#endif
+}
+
+template <class T>
+LANEWISE_INLINE Words load_narrow(const T* source, int count) {
+#ifdef LANEWISE_AVX512
+  T values[Words::size];  // Never leaves the register.
+  if constexpr (sizeof(T) == 2) {
+    _mm256_storeu_epi16(values, _mm256_maskz_loadu_epi16(first_lanes<float>(count), source));
+  } else {
+    _mm_storeu_epi8(values, _mm_maskz_loadu_epi8(first_lanes<float>(count), source));
+  }
+  return load_narrow(values, Whole{});
+#else
+  return load_by_buffer<max_lanes>(source, count, [](const T* whole) { return load_narrow(whole, Whole{}); });
+#endif
+}
+
+/// The low 8 or 16 bits of each word.
+template <class T>
+LANEWISE_INLINE void store_narrow(T* target, Words x, Whole) {
+#if defined(LANEWISE_AVX512)
+  if constexpr (sizeof(T) == 2) {
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(target), _mm512_maskz_cvtepi32_epi16(0xffff, x));
+  } else {
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(target), _mm512_maskz_cvtepi32_epi8(0xffff, x));
+  }
+#elif defined(LANEWISE_AVX2) || defined(LANEWISE_SSE2)
+  // The instructions saturate, which leaves a word alone once its sign is extended.
+  x = (x << (32 - 8 * sizeof(T))) >> (32 - 8 * sizeof(T));
+#ifdef LANEWISE_AVX2
+  __m128i packed = _mm_packs_epi32(_mm256_castsi256_si128(x), _mm256_extracti128_si256(x, 1));
+#else
+  __m128i packed = _mm_packs_epi32(x, x);
+#endif
+  if constexpr (sizeof(T) == 1) packed = _mm_packs_epi16(packed, packed);
+  std::memcpy(target, &packed, Words::size * sizeof(T));
+#else
+  T values[Words::size];
+  x.store_unaligned(values);
+  std::memcpy(target, values, sizeof values);
+#endif
+}
+
+template <class T>
+LANEWISE_INLINE void store_narrow(T* target, Words x, int count) {
+#ifdef LANEWISE_AVX512
+  if constexpr (sizeof(T) == 2) {
+    _mm256_mask_storeu_epi16(target, first_lanes<float>(count), _mm512_maskz_cvtepi32_epi16(0xffff, x));
+  } else {
+    _mm_mask_storeu_epi8(target, first_lanes<float>(count), _mm512_maskz_cvtepi32_epi8(0xffff, x));
+  }
+#else
+  store_by_buffer<max_lanes>(target, count, [&](T* whole) { store_narrow(whole, x, Whole{}); });
+#endif
+}
+
+/// Stores to an aligned address past the caches. `finish_streaming` must follow before other threads read.
+template <class A>
+LANEWISE_INLINE void stream_bits(void* target, Batch<A> x) {
+  xsimd::bitwise_cast<float>(x).store(static_cast<float*>(target), xsimd::stream_mode{});
+}
+
+LANEWISE_INLINE void finish_streaming() {
+#ifdef __SSE2__
+  _mm_sfence();
+#endif
+}
+
+/// Asks for the cache line at an address, which need not be valid.
+LANEWISE_INLINE void prefetch([[maybe_unused]] std::intptr_t address) {
+#ifdef __GNUC__
+  __builtin_prefetch(reinterpret_cast<const void*>(address));
+#endif
+}
+
+/// The lanes of `a` and `b` in turn: `a0 b0 a1 b1 ...`, over two batches.
+template <class A>
+LANEWISE_INLINE Batches<A, 2> interleave(Batch<A> a, Batch<A> b) {
+#ifdef LANEWISE_AVX512  // One instruction each, where xsimd takes five.
+  const Words first = xsimd::bitwise_cast<std::int32_t>(a), second = xsimd::bitwise_cast<std::int32_t>(b);
+  const Words low = sizeof(A) == 4 ? Words(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23)
+                                   : Words(0, 1, 16, 17, 2, 3, 18, 19, 4, 5, 20, 21, 6, 7, 22, 23);
+  return {xsimd::bitwise_cast<A>(Words(_mm512_permutex2var_epi32(first, low, second))),
+          xsimd::bitwise_cast<A>(Words(_mm512_permutex2var_epi32(first, low + 8, second)))};
+#else
+  using F = std::conditional_t<sizeof(A) == 4, float, double>;
+  const Batch<F> first = xsimd::bitwise_cast<F>(a), second = xsimd::bitwise_cast<F>(b);
+  return {xsimd::bitwise_cast<A>(zip_lo(first, second)), xsimd::bitwise_cast<A>(zip_hi(first, second))};
+#endif
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA::detail
