@@ -1,0 +1,3 @@
+// expect: lanewise.*-fno-finite-math-only
+// flags: -ffast-math
+#include <lanewise/lanewise.hpp>
