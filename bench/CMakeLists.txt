@@ -45,6 +45,8 @@ endif()
 add_side(bench_eigen SOURCES peers/eigen.cpp LINK Eigen3::Eigen bench_instruction_set)
 # batch_gemm builds on Eigen too, with other settings. A namespace of its own keeps the peer's copy apart.
 target_compile_definitions(bench_eigen PRIVATE Eigen=PeerEigen)
+# g++ 12 warns about its own AVX-512 intrinsics once Eigen inlines them.
+target_compile_options(bench_eigen PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
 
 add_custom_target(run_bench
   COMMAND lanewise_bench --main --tsv main.tsv

@@ -11,9 +11,13 @@ double tolerance(const Problem& problem, const Array& output, double scale) {
   if (output.type == Type::i64) return 0;
   if (element_bytes(output.type) == 1) return 1;
   constexpr double smallest_float16 = 0x1p-24;
+  // A peer's plain `float` sum drifts in proportion to its length: by 0.4% over 14 million elements.
+  double drift = 1e-9;
+  for (const Index axis : problem.axes)
+    drift *= static_cast<double>(problem.spec.shape[static_cast<std::size_t>(axis)]);
   switch (problem.spec.type) {
     case Type::f64: return 1e-8 * scale;
-    case Type::f32: return 2e-3 * scale;
+    case Type::f32: return (2e-3 + drift) * scale;
     case Type::f16: return 1e-2 * scale + smallest_float16;
     default: return 5e-2 * scale;
   }

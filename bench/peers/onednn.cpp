@@ -108,6 +108,8 @@ Ways batch_norm_train(const Problem& p) {
 
 dnnl::layer_normalization_forward::primitive_desc layer_norm_plan(const Problem& p, dnnl::prop_kind kind,
                                                                   Flags flags, float epsilon = eps) {
+  // oneDNN accepts padded rows here, but its kernel then reads them as dense.
+  if (p.in[0].span() != p.in[0].size()) return {};
   return {cpu, kind, desc(p.in[0]), desc(p.out[0]), epsilon, flags, {}, allow_empty};
 }
 
