@@ -1,0 +1,5 @@
+#pragma once
+
+#define LANEWISE_VERSION_MAJOR 0
+#define LANEWISE_VERSION_MINOR 1
+#define LANEWISE_VERSION_PATCH 0
