@@ -116,4 +116,18 @@ inline bool overlaps_itself(const Footprint& x) {
   return false;
 }
 
+/// Fails if an output shares elements with itself.
+inline void require_distinct(const char* operation, const Footprint& output) {
+  require(!overlaps_itself(output), operation, "an output of shape ", *output.shape, " and strides ",
+          *output.strides, " overlaps itself");
+}
+
+/// Fails if two outputs share elements with themselves or each other.
+inline void require_distinct(const char* operation, const Footprint& first, const Footprint& second) {
+  require_distinct(operation, first);
+  require_distinct(operation, second);
+  require(!overlap(first, second), operation, "outputs of shapes ", *first.shape, " and ", *second.shape,
+          " overlap");
+}
+
 }  // namespace lanewise::inline LANEWISE_ISA::detail

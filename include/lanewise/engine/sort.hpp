@@ -1,0 +1,266 @@
+#pragma once
+
+#include <lanewise/core/half.hpp>
+#include <lanewise/engine/executor.hpp>
+#include <lanewise/engine/scratch.hpp>
+
+#include <bit>
+#include <cstring>
+#include <utility>
+
+namespace lanewise::inline LANEWISE_ISA::detail {
+
+/// Gives each key an unsigned code that rises with it, or falls if `descending`. Both zeros have one code,
+/// and every NaN counts as the largest key.
+template <Element Key>
+class KeyOrder {
+ public:
+  using Code = std::conditional_t<sizeof(Key) <= 4, std::uint32_t, std::uint64_t>;
+
+  explicit KeyOrder(bool descending = false) : flip_(descending ? ~Code{0} : 0) {
+    if (Real<Key> || std::is_signed_v<Key>) flip_ ^= Code{1} << (8 * sizeof(Code) - 1);
+  }
+
+  LANEWISE_INLINE Code operator()(Key key) const {
+    if constexpr (Real<Key>) {
+      constexpr Code sign = Code{1} << (8 * sizeof(Key) - 1);
+      constexpr Code infinite = infinity_bits();
+      const Code bits = detail::bit_cast<std::conditional_t<Half<Key>, std::uint16_t, Code>>(key);
+      const Code size = bits & (sign - 1);
+      const Code negative = 0 - bits / sign;
+      return (size > infinite ? infinite + 1 : (size ^ negative) - negative) ^ flip_;
+    } else {
+      return static_cast<Code>(key) ^ flip_;
+    }
+  }
+
+ private:
+  static constexpr Code infinity_bits() {
+    if constexpr (Half<Key>) {
+      return HalfLayout<half_format<Key>>::infinity;
+    } else {
+      return detail::bit_cast<Code>(std::numeric_limits<Key>::infinity());
+    }
+  }
+
+  Code flip_;
+};
+
+/// A stable radix sort. A range beyond the cache is split by its leading digit, on several threads. One
+/// within it is sorted from the last digit to the first, but by no more digits than it takes to tell nearly
+/// all keys apart; the few runs that remain are then sorted in turn. Each range is surveyed first, so the
+/// bits that do not vary in it cost nothing.
+template <class Key, class Payload>
+class RadixSorter {
+ public:
+  struct Pairs {
+    Key* keys;
+    Payload* payload;
+
+    Pairs operator+(Index offset) const { return {keys + offset, payload + offset}; }
+  };
+
+  static constexpr Index insertion_limit = 24;
+
+  RadixSorter(KeyOrder<Key> order, const Executor& on) : order_(order), on_(on) {}
+
+  /// Sorts `count` pairs from `data` into `target`, which is either `data` or `spare`.
+  void sort(Pairs data, Pairs spare, Pairs target, Index count) const {
+    if (count <= insertion_limit) return insert(data, target, count);
+    const int workers = workers_for(on_, count, grain);
+    const Survey found = survey(data.keys, count, workers);
+    if (found.sorted) return move(data, target, count, workers);
+    const int low = std::countr_zero(found.varying);
+    const int high = static_cast<int>(std::bit_width(found.greatest - found.least));
+    if (workers > 1 || count > cached_count) {
+      const int bits = high - low <= widest_split ? high - low : usual_split;
+      split(data, spare, target, count, {order_, found.least, high - bits, bits}, workers);
+    } else {
+      sort_in_cache(data, spare, target, count, found.least, low, high);
+    }
+  }
+
+  void insert(Pairs data, Pairs target, Index count) const {
+    const KeyOrder<Key> order = order_;
+    for (Index i = 0; i < count; ++i) {
+      const Key key = data.keys[i];
+      const Payload payload = data.payload[i];
+      Index place = i;
+      for (; place > 0 && order(key) < order(target.keys[place - 1]); --place) {
+        target.keys[place] = target.keys[place - 1];
+        target.payload[place] = target.payload[place - 1];
+      }
+      target.keys[place] = key;
+      target.payload[place] = payload;
+    }
+  }
+
+ private:
+  using Code = typename KeyOrder<Key>::Code;
+
+  static constexpr Index grain = 8192;
+  static constexpr Index cached_count = (Index{384} << 10) / (sizeof(Key) + sizeof(Payload));
+  // In bits. A split writes to two places in memory for each value of its digit, so it takes fewer.
+  static constexpr int widest_digit = 12;
+  static constexpr int widest_split = 10;
+  static constexpr int usual_split = 8;
+
+  struct Survey {
+    Code least;
+    Code greatest;
+    Code varying;  // The bits in which some codes differ.
+    bool sorted;
+  };
+
+  struct Digit {
+    KeyOrder<Key> order;
+    Code base;
+    int shift;
+    int bits;
+
+    Index values() const { return Index{1} << bits; }
+    LANEWISE_INLINE Code prefix(Key key) const { return (order(key) - base) >> shift; }
+    LANEWISE_INLINE Code operator()(Key key) const { return prefix(key) & ((Code{1} << bits) - 1); }
+  };
+
+  /// Calls `body(part, begin, end)` for `parts` even ranges of `[0, count)`, side by side.
+  void for_each_part(Index count, int parts, FunctionRef<void(Index, Index, Index)> body) const {
+    if (parts == 1) return body(0, 0, count);
+    parallel_for(on_, parts, parts, [&](Index first, Index last) {
+      for (Index i = first; i < last; ++i)
+        body(i, part_begin(count, parts, i), part_begin(count, parts, i + 1));
+    });
+  }
+
+  Survey survey(const Key* keys, Index count, int workers) const {
+    const Scratch<Survey> parts(workers);
+    for_each_part(count, workers, [&](Index part, Index begin, Index end) {
+      const KeyOrder<Key> order = order_;
+      Code previous = order(keys[greater(begin - 1, 0)]);
+      Survey found{previous, previous, 0, true};
+      for (Index i = begin; i < end; ++i) {
+        const Code code = order(keys[i]);
+        found = merge(found, {code, code, code ^ previous, previous <= code});
+        previous = code;
+      }
+      parts[part] = found;
+    });
+    for (int part = 1; part < workers; ++part) parts[0] = merge(parts[0], parts[part]);
+    return parts[0];
+  }
+
+  LANEWISE_INLINE static Survey merge(const Survey& a, const Survey& b) {
+    return {b.least < a.least ? b.least : a.least, b.greatest > a.greatest ? b.greatest : a.greatest,
+            a.varying | b.varying, static_cast<bool>(a.sorted & b.sorted)};
+  }
+
+  void move(Pairs from, Pairs to, Index count, int workers) const {
+    if (from.keys == to.keys) return;
+    parallel_for(on_, count, workers, [&](Index begin, Index end) {
+      const auto length = static_cast<std::size_t>(end - begin);
+      std::memcpy(static_cast<void*>(to.keys + begin), from.keys + begin, length * sizeof(Key));
+      std::memcpy(static_cast<void*>(to.payload + begin), from.payload + begin, length * sizeof(Payload));
+    });
+  }
+
+  template <class Count>
+  static void tally(const Key* keys, Index count, Digit digit, Count* counts) {
+    std::memset(counts, 0, sizeof(Count) << digit.bits);
+    for (Index i = 0; i < count; ++i) ++counts[digit(keys[i])];
+  }
+
+  /// Moves each pair to the place that `places` has for its digit, and advances that.
+  template <class Count>
+  static void scatter(Pairs from, Pairs to, Index count, Digit digit, Count* places) {
+    for (Index i = 0; i < count; ++i) {
+      const Key key = from.keys[i];
+      const Count place = places[digit(key)]++;
+      to.keys[place] = key;
+      to.payload[place] = from.payload[i];
+    }
+  }
+
+  void sort_in_cache(Pairs data, Pairs spare, Pairs target, Index count, Code base, int low, int high) const {
+    // More counters than keys would cost more than the keys do.
+    const auto widest = lesser(std::bit_width(static_cast<unsigned>(count)) + 1, widest_digit);
+    const bool is_partial = high - low > 3 * widest;
+    if (is_partial) low = high - 2 * static_cast<int>(widest);
+    const auto bits = static_cast<int>(divide_up(high - low, divide_up(high - low, widest)));
+    const Scratch<std::uint32_t> places(Index{1} << bits);
+    for (int shift = low; shift < high; shift += bits) {
+      const Digit digit{order_, base, shift, bits};
+      tally(data.keys, count, digit, places.data());
+      std::uint32_t place = 0;
+      for (Index value = 0; value < digit.values(); ++value) place += std::exchange(places[value], place);
+      scatter(data, spare, count, digit, places.data());
+      std::swap(data, spare);
+    }
+    move(data, target, count, 1);
+    if (is_partial) sort_runs(target, target.keys == data.keys ? spare : data, count, {order_, base, low, 0});
+  }
+
+  /// Sorts each run of keys that agree from `digit` up.
+  void sort_runs(Pairs data, Pairs spare, Index count, Digit digit) const {
+    for (Index begin = 0, end = 0; begin < count; begin = end) {
+      const Code prefix = digit.prefix(data.keys[end++]);
+      while (end < count && digit.prefix(data.keys[end]) == prefix) ++end;
+      if (end - begin > 1) sort(data + begin, spare + begin, data + begin, end - begin);
+    }
+  }
+
+  void split(Pairs data, Pairs spare, Pairs target, Index count, Digit digit, int workers) const {
+    // Each part has its own counters, in cache lines of their own.
+    const Index buckets = digit.values();
+    const Index pitch = greater(buckets, 16);
+    const Scratch<Index> places(workers * pitch);
+    for_each_part(count, workers, [&](Index part, Index begin, Index end) {
+      tally(data.keys + begin, end - begin, digit, &places[part * pitch]);
+    });
+    const Scratch<Index> starts(buckets + 1);
+    Index place = starts[0] = 0;
+    for (Index bucket = 0; bucket < buckets; ++bucket) {
+      for (int part = 0; part < workers; ++part) place += std::exchange(places[part * pitch + bucket], place);
+      starts[bucket + 1] = place;
+    }
+    for_each_part(count, workers, [&](Index part, Index begin, Index end) {
+      scatter(data + begin, spare, end - begin, digit, &places[part * pitch]);
+    });
+
+    // A bucket that would hold up its thread gets all threads; the others are shared out by size.
+    const auto size = [&](Index bucket) { return starts[bucket + 1] - starts[bucket]; };
+    const auto is_large = [&](Index bucket) {
+      return size(bucket) > greater(count / workers / 2, 2 * grain);
+    };
+    const auto sort_bucket = [&](Index bucket) {
+      sort(spare + starts[bucket], data + starts[bucket], target + starts[bucket], size(bucket));
+    };
+    Index shared = count;
+    for (Index bucket = 0; bucket < buckets; ++bucket) {
+      if (!is_large(bucket)) continue;
+      sort_bucket(bucket);
+      shared -= size(bucket);
+    }
+    parallel_for(on_, shared, workers, [&](Index begin, Index end) {
+      for (Index bucket = 0, before = 0; before < end; ++bucket) {
+        if (is_large(bucket)) continue;
+        if (before >= begin) sort_bucket(bucket);
+        before += size(bucket);
+      }
+    });
+  }
+
+  KeyOrder<Key> order_;
+  const Executor& on_;
+};
+
+/// Sorts `count` adjacent keys in place and stably, and moves a trivially copyable payload with each.
+template <Element Key, class Payload>
+void radix_sort(Key* keys, Payload* payload, Index count, const Executor& on, bool descending = false) {
+  const RadixSorter<Key, Payload> sorter(KeyOrder<Key>(descending), on);
+  if (count <= sorter.insertion_limit) return sorter.insert({keys, payload}, {keys, payload}, count);
+  const Scratch<Key> spare_keys(count);
+  const Scratch<Payload> spare_payload(count);
+  sorter.sort({keys, payload}, {spare_keys.data(), spare_payload.data()}, {keys, payload}, count);
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA::detail

@@ -1,0 +1,165 @@
+#pragma once
+
+// Finding the best `k` of a row. Every element first becomes a signed integer score that rises with its
+// merit, so one selection serves all element types and both directions.
+
+#include <lanewise/engine/sort.hpp>
+#include <lanewise/simd/convert.hpp>
+
+namespace lanewise::inline LANEWISE_ISA::detail {
+
+template <class T>
+using ScoreOf = std::conditional_t<sizeof(T) <= 4, std::int32_t, std::int64_t>;
+
+/// Scores in the order of `KeyOrder`.
+template <class T, class Count, class Score = ScoreOf<T>>
+LANEWISE_INLINE Batch<Score> load_scores(const T* source, Count count) {
+  if constexpr (Real<T>) {
+    using Wide = std::conditional_t<Half<T>, float, T>;
+    const Batch<Score> bits = xsimd::bitwise_cast<Score>(load<Wide>(source, count));
+    const Batch<Score> size = bits & highest<Score>;
+    return select(size > detail::bit_cast<Score>(infinity<Wide>), Batch<Score>(highest<Score>),
+                  select(bits < Score{0}, -size, size));
+  } else if constexpr (std::is_same_v<T, bool>) {
+    return load<Score>(reinterpret_cast<const std::uint8_t*>(source), count);
+  } else if constexpr (HoldsAll<Score, T>) {
+    return load<Score>(source, count);
+  } else {
+    return load_bits<Score>(source, count) ^ lowest<Score>;
+  }
+}
+
+/// Selects the `k` highest of up to `capacity` scores, with ties going to the first.
+///
+/// The row is dealt out to about `2 k` groups. The `k`-th highest of their maxima is a threshold that at
+/// least `k` scores reach and few more usually do, so after two vectorized passes little is left to sort.
+template <class Score>
+class Selector {
+ public:
+  Selector(Index capacity, Index k, const Executor& on)
+      : k_(k),
+        on_(on),
+        row_(capacity + width),
+        scores_(capacity + 2 * width),
+        positions_(capacity + 2 * width) {}
+
+  /// Selects among adjacent elements, at least `k` of them.
+  template <class T>
+  void select_from(const T* source, Index count, bool largest) {
+    const Batch<Score> flip(largest ? 0 : -1);
+    Score* row = row_.data();
+    for_each_batch<Score>(count, [&](Index i, auto used) LANEWISE_LAMBDA {
+      Batch<Score> scores = load_scores(source + i, used) ^ flip;
+      if constexpr (!std::is_same_v<decltype(used), Whole>) {
+        // The padding comes last and scores lowest, so it never beats an element.
+        scores = select(first_lanes<Score>(used), scores, Batch<Score>(lowest<Score>));
+      }
+      scores.store_aligned(row + i);
+    });
+    select_from_row(count);
+  }
+
+  /// Of the `k` selected, best first.
+  const Score* scores() const { return scores_.data(); }
+  const Index* positions() const { return positions_.data(); }
+
+ private:
+  static constexpr Index width = lanes<Score>;
+  static constexpr Index ranking_limit = 8 * width;
+
+  void select_from_row(Index count) {
+    const Index groups = divide_up(2 * k_, width) * width;
+    const Score floor = count > groups + groups / 2 ? threshold(count, groups) : lowest<Score>;
+    sort_candidates(collect(count, floor));
+  }
+
+  Score threshold(Index count, Index groups) {
+    const Score* row = row_.data();
+    Score* maxima = scores_.data();
+    for (Index group = 0; group < groups; group += width) {
+      auto maximum = Batch<Score>::load_aligned(row + group);
+      for (Index i = group + groups; i < count; i += groups) {
+        maximum = max(maximum, Batch<Score>::load_aligned(row + i));
+      }
+      maximum.store_aligned(maxima + group);
+    }
+    if (groups > ranking_limit) {
+      for (Index i = 0; i < groups; ++i) positions_[i] = i;
+      radix_sort(maxima, positions_.data(), groups, on_, true);
+      return maxima[k_ - 1];
+    }
+    // The least of the maxima that fewer than k others exceed.
+    Batch<Score> least(highest<Score>);
+    for (Index group = 0; group < groups; group += width) {
+      const auto own = Batch<Score>::load_aligned(maxima + group);
+      Batch<Score> higher(0);
+      for (Index i = 0; i < groups; ++i) higher = incr_if(higher, Batch<Score>(maxima[i]) > own);
+      least = select(higher < static_cast<Score>(k_), min(least, own), least);
+    }
+    return reduce_min(least);
+  }
+
+  /// Makes candidates of the scores that reach `floor`, and returns how many.
+  Index collect(Index count, Score floor) {
+    const Score* row = row_.data();
+    Score* scores = scores_.data();
+    Index* positions = positions_.data();
+    Index found = 0;
+    // Sixty-four at a time, as the branch on a mask is a poor guess.
+    for (Index begin = 0; begin < count; begin += 64) {
+      std::uint64_t below = 0;
+      const Index length = lesser(count - begin, 64);
+      for (Index i = 0; i < length; i += width) {
+        below |= (Batch<Score>::load_aligned(row + begin + i) < floor).mask() << i;
+      }
+      std::uint64_t hits = ~below & ~std::uint64_t{0} >> (64 - length);
+      if (hits == 0) continue;
+      const bool had_enough = found >= k_;
+      for (; hits != 0; hits &= hits - 1) {
+        const Index position = begin + std::countr_zero(hits);
+        scores[found] = row[position];
+        positions[found++] = position;
+      }
+      // From here on, a tie with the threshold loses to those already found.
+      if (!had_enough && found >= k_) {
+        if (floor == highest<Score>) break;
+        ++floor;
+      }
+    }
+    return found;
+  }
+
+  void sort_candidates(Index count) {
+    Score* scores = scores_.data();
+    Index* positions = positions_.data();
+    if (count > ranking_limit) return radix_sort(scores, positions, count, on_, true);
+    // A few are placed without a branch, by counting for each how many go before it.
+    alignas(memory_alignment) Score ranks[ranking_limit];
+    Score old_scores[ranking_limit];
+    Index old_positions[ranking_limit];
+    for (Index begin = 0; begin < count; begin += width) {
+      const auto own = load_bits<Score>(scores + begin, lanes_for<Score>(count - begin));
+      Batch<Score> rank(0);
+      Batch<Score> distance = lane_numbers<Score>() + static_cast<Score>(begin);
+      for (Index i = 0; i < count; ++i, distance -= 1) {
+        const Batch<Score> other(scores[i]);
+        rank = incr_if(rank, (other > own) | ((other == own) & (distance > Score{0})));
+        old_scores[i] = scores[i];
+        old_positions[i] = positions[i];
+      }
+      rank.store_aligned(ranks + begin);
+    }
+    for (Index i = 0; i < count; ++i) {
+      scores[ranks[i]] = old_scores[i];
+      positions[ranks[i]] = old_positions[i];
+    }
+  }
+
+  Index k_;
+  const Executor& on_;
+  Scratch<Score> row_;
+  Scratch<Score> scores_;  // Of the candidates.
+  Scratch<Index> positions_;
+};
+
+}  // namespace lanewise::inline LANEWISE_ISA::detail

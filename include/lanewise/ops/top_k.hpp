@@ -1,0 +1,194 @@
+#pragma once
+
+#include <lanewise/core/view.hpp>
+#include <lanewise/engine/overlap.hpp>
+#include <lanewise/engine/sort_select.hpp>
+
+namespace lanewise::inline LANEWISE_ISA {
+
+struct TopKOptions {
+  OptionalInteger k = {};  ///< If left out, the extent of the outputs along `axis`.
+  Integer axis = -1;
+  bool largest = true;
+  Executor on = {};
+};
+
+namespace detail {
+
+/// The lines of a view along one axis, numbered in row-major order of the other axes.
+template <class T>
+struct Lines {
+  Lines(const View<T>& x, int axis)
+      : data(x.data()), length(x.shape()[axis]), stride(x.strides()[axis]), outer(x.layout()) {
+    outer.shape.erase(axis);
+    outer.strides.erase(axis);
+  }
+
+  LANEWISE_INLINE T* operator[](Index line) const {
+    T* start = data;
+    for (int axis = outer.shape.size() - 1; axis > 0; --axis) {
+      start += line % outer.shape[axis] * outer.strides[axis];
+      line /= outer.shape[axis];
+    }
+    return outer.shape.empty() ? start : start + line * outer.strides[0];
+  }
+
+  T* data;
+  Index length;
+  Index stride;
+  Layout outer;
+};
+
+/// Copies `count` lines from `first` on to `buffer`, one after another. Neighbouring lines often share cache
+/// lines, so all advance together.
+template <class T>
+void gather_lines(const Lines<const T>& lines, Index first, Index count, T* buffer, Index pitch) {
+  const Scratch<const T*> starts(count);
+  for (Index line = 0; line < count; ++line) starts[line] = lines[first + line];
+  const Index stride = lines.stride;
+  for (Index i = 0, length = lines.length; i < length; ++i) {
+    for (Index line = 0; line < count; ++line) buffer[line * pitch + i] = starts[line][i * stride];
+  }
+}
+
+/// Calls `emit(line, elements, positions)` with the positions of the best `k` of each line, best first.
+template <class T>
+class TopK {
+ public:
+  using Emit = FunctionRef<void(Index line, const T* elements, const Index* positions)>;
+
+  TopK(const Lines<const T>& lines, Index k, const TopKOptions& options)
+      : lines_(lines),
+        k_(k),
+        chunks_(greater(lines.length / 32 / greater(grain / 32, k), 1)),
+        options_(options) {}
+
+  void run(Emit emit) const {
+    const Index count = lines_.outer.shape.product();
+    const int workers = workers_for(options_.on, count * greater(lines_.length, 64), grain);
+    // Too few lines to share out evenly are taken one by one, each by all threads.
+    const bool by_chunks = chunks_ >= workers && count < 4 * workers && count % workers != 0;
+    parallel_for(options_.on, count, by_chunks ? 1 : workers,
+                 [&](Index begin, Index end) { run(begin, end, emit); });
+  }
+
+ private:
+  using Score = ScoreOf<T>;
+
+  static constexpr Index grain = 16384;
+
+  void run(Index begin, Index end, Emit emit) const {
+    const bool is_strided = lines_.stride != 1;
+    const Index pitch = lines_.length + 16;
+    const Index together = lesser(greater((Index{1} << 20) / pitch, 1), 16);
+    const Scratch<T> buffer(is_strided ? lesser(together, end - begin) * pitch : 0);
+    const Scratch<Index> positions(k_);
+    Selector<Score> selector(chunks_ > 1 ? chunks_ * k_ : lines_.length, k_, options_.on);
+    for (Index line = begin; line < end; ++line) {
+      const T* elements = lines_[line];
+      if (is_strided) {
+        const Index slot = (line - begin) % together;
+        if (slot == 0) gather_lines(lines_, line, lesser(together, end - line), buffer.data(), pitch);
+        elements = &buffer[slot * pitch];
+      }
+      if (chunks_ > 1) {
+        select_by_chunks(elements, selector, positions.data());
+        emit(line, elements, positions.data());
+      } else {
+        selector.select_from(elements, lines_.length, options_.largest);
+        emit(line, elements, selector.positions());
+      }
+    }
+  }
+
+  /// The best of a long line are among the best of its chunks, each of which stays in cache.
+  void select_by_chunks(const T* elements, Selector<Score>& final_round, Index* best) const {
+    const Scratch<Score> scores(chunks_ * k_);
+    const Scratch<Index> positions(chunks_ * k_);
+    parallel_for(options_.on, chunks_, thread_count(options_.on), [&](Index first, Index last) {
+      Selector<Score> selector(divide_up(lines_.length, chunks_), k_, serial);
+      for (Index chunk = first; chunk < last; ++chunk) {
+        const Index begin = part_begin(lines_.length, chunks_, chunk);
+        selector.select_from(elements + begin, part_begin(lines_.length, chunks_, chunk + 1) - begin,
+                             options_.largest);
+        for (Index i = 0; i < k_; ++i) {
+          scores[chunk * k_ + i] = selector.scores()[i];
+          positions[chunk * k_ + i] = begin + selector.positions()[i];
+        }
+      }
+    });
+    final_round.select_from(scores.data(), chunks_ * k_, true);
+    for (Index i = 0; i < k_; ++i) best[i] = positions[final_round.positions()[i]];
+  }
+
+  const Lines<const T>& lines_;
+  Index k_;
+  Index chunks_;
+  const TopKOptions& options_;
+};
+
+/// Returns the axis.
+inline int check_top_k(const Dims& shape, const Footprint& values, const Footprint& indices,
+                       std::uint64_t highest_index, const TopKOptions& options) {
+  const int axis = normalize_axis("top_k", options.axis, shape.size());
+  require(values.shape->size() == shape.size(), "top_k", "values has shape ", *values.shape,
+          ", not the rank of ", shape);
+  const Index k = options.k.has_value() ? *options.k : (*values.shape)[axis];
+  require(k >= 0 && k <= shape[axis], "top_k", "k = ", k, " is outside 0 to ", shape[axis]);
+  Dims expected = shape;
+  expected[axis] = k;
+  require(*values.shape == expected, "top_k", "values has shape ", *values.shape, ", not ", expected);
+  require(*indices.shape == expected, "top_k", "indices has shape ", *indices.shape, ", not ", expected);
+  require(k == 0 || static_cast<std::uint64_t>(shape[axis] - 1) <= highest_index, "top_k", "an axis of ",
+          shape[axis], " elements needs indices beyond ", highest_index);
+  require_distinct("top_k", values, indices);
+  return axis;
+}
+
+template <class T, class Value, class Position>
+void run_top_k(const View<const T>& x, const View<Value>& values, const View<Position>& indices,
+               const TopKOptions& options) {
+  const int axis = check_top_k(x.shape(), footprint(values), footprint(indices), highest<Position>, options);
+  if (values.empty()) return;
+  Lines<const T> lines(x, axis);
+  const bool is_spoiled =
+      overlap(footprint(x), footprint(values)) || overlap(footprint(x), footprint(indices));
+  const Scratch<T> saved(is_spoiled ? x.size() : 0);
+  if (is_spoiled) {
+    const Index count = lines.outer.shape.product();
+    for (Index line = 0; line < count; ++line) gather_lines(lines, line, 1, &saved[line * lines.length], 0);
+    lines = Lines<const T>(View<const T>(saved.data(), {count, lines.length}), 1);
+  }
+
+  const Lines<Value> value_lines(values, axis);
+  const Lines<Position> index_lines(indices, axis);
+  const Index k = value_lines.length;
+  TopK<T>(lines, k, options).run([&](Index line, const T* elements, const Index* positions) {
+    Value* value = value_lines[line];
+    Position* index = index_lines[line];
+    for (Index i = 0; i < k; ++i) {
+      if constexpr (std::is_same_v<Value, T>) {  // Keeps the payload of a NaN.
+        value[i * value_lines.stride] = elements[positions[i]];
+      } else {
+        value[i * value_lines.stride] = convert_value<Value>(elements[positions[i]]);
+      }
+      index[i * index_lines.stride] = static_cast<Position>(positions[i]);
+    }
+  });
+}
+
+}  // namespace detail
+
+/// The `k` largest (or smallest) elements along `axis`, best first, and their positions on that axis. Ties go
+/// to the lowest position; -0 equals 0, and NaN is larger than any number. `values` and `indices` have the
+/// shape of `x` with `k` in place of that axis.
+///
+/// Errors: `axis` or `k` is out of range; an output has another shape; the type of `indices` cannot hold
+/// every position; the outputs share elements.
+template <Viewable X, WritableView Values, WritableView Indices>
+  requires Element<ValueOf<X>> && Element<ValueOf<Values>> && Integral<ValueOf<Indices>>
+void top_k(const X& x, Values&& values, Indices&& indices, const TopKOptions& options = {}) {
+  detail::run_top_k<ValueOf<X>>(x, detail::as_view(values), detail::as_view(indices), options);
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA
