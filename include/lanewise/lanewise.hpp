@@ -13,6 +13,9 @@
 #include <lanewise/ops/group_norm.hpp>
 #include <lanewise/ops/layer_norm.hpp>
 #include <lanewise/ops/moments.hpp>
+#include <lanewise/ops/segmented_sort.hpp>
 #include <lanewise/ops/softmax.hpp>
+#include <lanewise/ops/sort_by_key.hpp>
 #include <lanewise/ops/sum.hpp>
+#include <lanewise/ops/top_k.hpp>
 #include <lanewise/ops/variance.hpp>
