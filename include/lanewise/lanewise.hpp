@@ -9,6 +9,8 @@
 #include <lanewise/ops/batch_norm.hpp>
 #include <lanewise/ops/copy.hpp>
 #include <lanewise/ops/cross_entropy.hpp>
+#include <lanewise/ops/embedding.hpp>
+#include <lanewise/ops/embedding_grad.hpp>
 #include <lanewise/ops/extrema.hpp>
 #include <lanewise/ops/group_norm.hpp>
 #include <lanewise/ops/layer_norm.hpp>

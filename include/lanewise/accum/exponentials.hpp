@@ -6,8 +6,15 @@
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
-/// The sum of `exp(x - shift)`, where `shift` is the largest element, held to the finite numbers. So the sum is
-/// 0 if all elements are minus infinity, infinite if one is infinity, and NaN if one is NaN.
+/// A batch of a source, and where to keep its exponentials.
+template <class A>
+struct Keeping {
+  Batch<A> value;
+  A* keep;
+};
+
+/// The sum of `exp(x - shift)`, where `shift` is the largest element, held to the finite numbers. So the sum
+/// is 0 if all elements are minus infinity, infinite if one is infinity, and NaN if one is NaN.
 template <class A>
 struct Exponentials {
   using Lane = A;
@@ -20,22 +27,30 @@ struct Exponentials {
   Exponentials merge(const Exponentials& other) const {
     const auto mine_leads = shift >= other.shift;
     const auto decay = exponential(-abs(shift - other.shift));
-    return {larger(shift, other.shift), multiply_add(select(mine_leads, other.sum, sum), decay, select(mine_leads, sum, other.sum))};
+    return {larger(shift, other.shift),
+            multiply_add(select(mine_leads, other.sum, sum), decay, select(mine_leads, sum, other.sum))};
   }
 
   LANEWISE_INLINE static Exponentials of(const auto& bundle) {
-    const auto shift = smaller(Largest<A>::template of<4>(bundle), Batch<A>(highest<A>));
-    const auto add = [](const auto& so_far, Batch<A> x, Batch<A> largest) {
-      return Batches<A, 1>{so_far[0] + quick_exponential(opaque(x) - largest)};
+    const auto values = bundle.through([](const auto& x) { return value_of(x); });
+    const auto top = smaller(Largest<A>::template of<true>(values), Batch<A>(highest<A>));
+    const auto add = [](const auto& so_far, const auto& x, Batch<A> largest) {
+      const auto term = quick_exponential(opaque(value_of(x)) - largest);
+      if constexpr (requires { x.keep; }) store(x.keep, term, Whole{});
+      return Batches<A, 1>{so_far[0] + term};
     };
-    return {shift, bundle.template fold<Adding<A>>(add, shift)[0]};
+    return {top, bundle.template fold<Adding<A>>(add, top)[0]};
   }
+
+  static Batch<A> value_of(Batch<A> x) { return x; }
+  static Batch<A> value_of(const Keeping<A>& x) { return x.value; }
 
   Batch<A> log_sum() const { return opaque(xsimd::log(sum)); }
 
   /// `regular` for an ordinary block, `masked` for one of only minus infinity, and NaN for the rest.
   Batch<A> by_kind(Batch<A> regular, A masked) const {
-    return select(sum == A{0}, Batch<A>(masked), select(sum < infinity<A>, regular, Batch<A>(not_a_number<A>)));
+    return select(sum == A{0}, Batch<A>(masked),
+                  select(sum < infinity<A>, regular, Batch<A>(not_a_number<A>)));
   }
 };
 

@@ -8,21 +8,24 @@ enum class Seek { minimum, maximum };
 
 /// What any element replaces.
 template <class A, Seek Goal>
-inline constexpr A worst = std::is_integral_v<A> ? (Goal == Seek::maximum ? lowest<A> : highest<A>)
-                                                 : static_cast<A>(Goal == Seek::maximum ? -infinity<A> : infinity<A>);
+inline constexpr A worst =
+    std::is_integral_v<A> ? (Goal == Seek::maximum ? lowest<A> : highest<A>)
+                          : static_cast<A>(Goal == Seek::maximum ? -infinity<A> : infinity<A>);
 
 /// The monoid of the largest value, for folds that need not care about NaN.
 template <class A>
 struct Largest {
   using Lanes = Batches<A, 1>;
+  static constexpr bool is_exact = true;
 
   static Lanes start() { return {Batch<A>(lowest<A>)}; }
   static Lanes merge(const Lanes& a, const Lanes& b) { return {larger(b[0], a[0])}; }
 
   /// The largest element of each block of a bundle, or the lowest finite number if that is more.
-  template <std::size_t Chains>
+  template <bool Hot>
   LANEWISE_INLINE static Batch<A> of(const auto& bundle) {
-    return bundle.template fold<Largest, Chains>([](const Lanes& so_far, Batch<A> x) { return merge(so_far, {x}); })[0];
+    return bundle.template fold<Largest, Hot>(
+        [](const Lanes& so_far, Batch<A> x) { return merge(so_far, {x}); })[0];
   }
 };
 
@@ -35,6 +38,7 @@ struct Extremum {
 
   struct Monoid {
     using Lanes = Batches<A, 1>;
+    static constexpr bool is_exact = true;
 
     static Lanes start() { return {Batch<A>(worst<A, Goal>)}; }
     static Lanes merge(const Lanes& a, const Lanes& b) {
@@ -46,11 +50,13 @@ struct Extremum {
   Extremum merge(const Extremum& other) const { return {Monoid::merge({value}, {other.value})[0]}; }
 
   LANEWISE_INLINE static Extremum of(const auto& bundle) {
-    return {bundle.template fold<Monoid>([](const auto& so_far, Batch<A> x) { return Monoid::merge(so_far, {x}); })[0]};
+    return {bundle.template fold<Monoid>(
+        [](const auto& so_far, Batch<A> x) { return Monoid::merge(so_far, {x}); })[0]};
   }
 };
 
-/// The first least or greatest element and its index, `high * unit + low`: two parts that any `A` holds exactly.
+/// The first least or greatest element and its index, `high * unit + low`: two parts that any `A` holds
+/// exactly.
 template <class A, Seek Goal>
 struct ExtremumAt {
   using Lane = A;
@@ -66,15 +72,25 @@ struct ExtremumAt {
     return ~(Goal == Seek::maximum ? later <= earlier : later >= earlier) & (earlier == earlier);
   }
 
+  static Mask<A> beats(Batch<A> a, Batch<A> b) { return Goal == Seek::maximum ? a > b : a < b; }
+  static auto positions(Batch<A> bits) { return xsimd::bitwise_cast<BitsOf<A>>(bits); }
+
+  /// The best number, its position, and the sum of all, which is a cheap way to suspect a NaN.
   struct Monoid {
-    using Lanes = Batches<A, 2>;  // A value and its position.
+    using Lanes = Batches<A, 3>;
+    static constexpr bool is_exact = true;
     static constexpr bool needs_position = true;
 
     // If no element beats this start, all are equal to it, and the first is indeed at 0.
-    static Lanes start() { return {Batch<A>(worst<A, Goal>), Batch<A>(0)}; }
+    static Lanes start() { return {Batch<A>(worst<A, Goal>), Batch<A>(0), Batch<A>(0)}; }
     static Lanes merge(const Lanes& a, const Lanes& b) {
-      const auto take_b = replaces(b[0], a[0]) | (~replaces(a[0], b[0]) & (b[1] < a[1]));
-      return {select(take_b, b[0], a[0]), select(take_b, b[1], a[1])};
+      const auto take_b =
+          beats(b[0], a[0]) | ((a[0] == b[0]) & xsimd::batch_bool_cast<A>(positions(b[1]) < positions(a[1])));
+      return {select(take_b, b[0], a[0]), select(take_b, b[1], a[1]), a[2] + b[2]};
+    }
+    static Lanes step(const Lanes& so_far, Batch<A> x, Batch<A> at) {
+      return {Goal == Seek::maximum ? larger(x, so_far[0]) : smaller(x, so_far[0]),
+              select(beats(x, so_far[0]), at, so_far[1]), so_far[2] + x};
     }
   };
 
@@ -86,11 +102,20 @@ struct ExtremumAt {
   }
 
   LANEWISE_INLINE static ExtremumAt of(const auto& bundle) {
-    const auto [best, position] = bundle.template fold<Monoid>([](const auto& so_far, Batch<A> x, Batch<A> at) {
-      const auto take = replaces(x, so_far[0]);
-      return Batches<A, 2>{select(take, x, so_far[0]), select(take, at, so_far[1])};
-    });
-    return {best, Batch<A>(static_cast<A>(bundle.offset / unit)), position + static_cast<A>(bundle.offset % unit)};
+    const auto step = [](const auto&... x) { return Monoid::step(x...); };
+    auto [best, position, sum] = bundle.template fold<Monoid>(step);
+    if constexpr (Real<A>) {
+      if (any(isnan(sum))) {
+        const auto mark = [](Batch<A> x) { return select(isnan(x), Batch<A>(0), Batch<A>(worst<A, Goal>)); };
+        const auto marked = bundle.through(mark).template fold<Monoid, false>(step);
+        best = select(marked[0] == A{0}, Batch<A>(not_a_number<A>), best);
+        position = select(marked[0] == A{0}, marked[1], position);
+      }
+      // Small integers stand in the low bits of the bias.
+      position = (position | Batch<A>(rounding_bias<A>)) - rounding_bias<A>;
+    }
+    return {best, Batch<A>(static_cast<A>(bundle.offset / unit)),
+            opaque(position) + static_cast<A>(bundle.offset % unit)};
   }
 };
 

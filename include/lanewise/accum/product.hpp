@@ -30,20 +30,24 @@ struct Product {
       b = normalized(b);
       const auto [product, lost] = two_product(a[0], b[0]);
       const auto rest = multiply_add(a[0], b[1], multiply_add(a[1], b[0], lost));
-      // Moves the error into the value before it can grow, unless that would lose an infinity or a sign of zero.
+      // Moves the error into the value before it can grow, unless that would lose an infinity or a sign of
+      // zero.
       const auto [sum, left] = two_sum(product, rest);
       const auto ordinary = isfinite(product) & (product != A{0});
-      return {select(ordinary, sum, product), select(ordinary, left, Batch<A>(0)), a[2] + b[2], smaller(a[3], b[3])};
+      return {select(ordinary, sum, product), select(ordinary, left, Batch<A>(0)), a[2] + b[2],
+              smaller(a[3], b[3])};
     }
   };
 
   static Product none() { return {Batch<A>(1), Batch<A>(0), Batch<A>(0), Batch<A>(0)}; }
 
   Product merge(const Product& other) const {
-    const auto merged = Monoid::merge({value, error, Batch<A>(0), value}, {other.value, other.error, Batch<A>(0), value});
+    const auto merged =
+        Monoid::merge({value, error, Batch<A>(0), value}, {other.value, other.error, Batch<A>(0), value});
     const auto both = two_sum(exponent, other.exponent);
     const auto all_three = two_sum(both.value, merged[2]);
-    return {merged[0], merged[1], all_three.value, exponent_error + other.exponent_error + both.error + all_three.error};
+    return {merged[0], merged[1], all_three.value,
+            exponent_error + other.exponent_error + both.error + all_three.error};
   }
 
   /// The few factors of one chain rarely leave the range. Where they do, each is scaled on its own.
@@ -53,9 +57,10 @@ struct Product {
       const auto [product, lost] = two_product(so_far[0], x);
       return Lanes{product, multiply_add(so_far[1], x, lost), so_far[2], smaller(abs(product), so_far[3])};
     });
-    const auto safe = (isfinite(found[0]) & (found[3] > power_of_two<A, -exponent_bias<A> * 3 / 4>)) | ~bundle.used();
+    const auto safe =
+        (isfinite(found[0]) & (found[3] > power_of_two<A, -exponent_bias<A> * 3 / 4>)) | ~bundle.used();
     if (!all(safe)) {
-      const Lanes careful = bundle.template fold<Monoid, 1>([](const Lanes& so_far, Batch<A> x) {
+      const Lanes careful = bundle.template fold<Monoid, false>([](const Lanes& so_far, Batch<A> x) {
         return Monoid::merge(so_far, {x, Batch<A>(0), Batch<A>(0), x});
       });
       unroll<3>([&](std::size_t i) { found[i] = select(safe, found[i], careful[i]); });
@@ -64,7 +69,9 @@ struct Product {
   }
 
   Batch<A> result() const {
-    const auto whole = Monoid::normalized({select(value == A{0}, value, select(isfinite(value), value + error, value)), error, exponent + exponent_error, value});
+    const auto whole =
+        Monoid::normalized({select(value == A{0}, value, select(isfinite(value), value + error, value)),
+                            error, exponent + exponent_error, value});
     return times_power(whole[0], whole[2]);
   }
 };

@@ -25,8 +25,9 @@ LANEWISE_INLINE State at_safe_scale(const auto& bundle) {
   for (bool again = false;; again = true) {
     const State state = State::at_scale(bundle, scale);
     const auto safe = state.is_safe() | ~bundle.used();
-    if (again || all(safe)) [[likely]] return state;
-    const auto largest = Largest<A>::template of<1>(bundle.through([](Batch<A> x) { return abs(x); }));
+    if (again || all(safe)) [[likely]]
+      return state;
+    const auto largest = Largest<A>::template of<false>(bundle.through([](Batch<A> x) { return abs(x); }));
     scale = select(safe, scale, scale_to_unit(largest));
   }
 }
@@ -66,8 +67,8 @@ struct Squares {
   }
 };
 
-/// Count, mean and the sum of squared deviations: Welford's state, made per tile and merged by Chan's formula.
-/// The mean is `mean + mean_error`, so that deviations from it keep their digits at any offset.
+/// Count, mean and the sum of squared deviations: Welford's state, made per tile and merged by Chan's
+/// formula. The mean is `mean + mean_error`, so that deviations from it keep their digits at any offset.
 template <class A>
 struct Deviations {
   using Lane = A;
@@ -78,13 +79,16 @@ struct Deviations {
   Batch<A> mean_error;
   Batch<A> squares;
 
-  static Deviations none() { return {Batch<A>(largest_scale<A>), Batch<A>(0), Batch<A>(0), Batch<A>(0), Batch<A>(0)}; }
+  static Deviations none() {
+    return {Batch<A>(largest_scale<A>), Batch<A>(0), Batch<A>(0), Batch<A>(0), Batch<A>(0)};
+  }
 
   /// At a scale of at most `limit`.
   Deviations limited(Batch<A> limit) const {
     const auto lower = smaller(scale, limit);
     const auto ratio = lower * inverse_power(scale);
-    return {lower, count, opaque(mean * ratio), opaque(mean_error * ratio), opaque(opaque(squares * ratio) * ratio)};
+    return {lower, count, opaque(mean * ratio), opaque(mean_error * ratio),
+            opaque(opaque(squares * ratio) * ratio)};
   }
 
   Deviations merge(const Deviations& other) const {
@@ -93,31 +97,30 @@ struct Deviations {
     const auto distance = opaque(b.mean - a.mean) + opaque(b.mean_error - a.mean_error);
     const auto step = opaque(distance * (b.count / larger(total, Batch<A>(1))));
     const auto [merged_mean, error] = two_sum(a.mean, opaque(a.mean_error + step));
-    return {a.scale, total, merged_mean, error, multiply_add(distance * step, a.count, a.squares + b.squares)};
+    return {a.scale, total, merged_mean, error,
+            multiply_add(distance * step, a.count, a.squares + b.squares)};
   }
 
   LANEWISE_INLINE static Deviations of(const auto& bundle) { return at_safe_scale<Deviations>(bundle); }
 
   Mask<A> is_safe() const { return is_safe_square(squares) & (abs(mean) < safe_magnitude<A>); }
 
-  /// Sums deviations from a guess of the mean, and their squares. A poor guess would cost digits when the
-  /// two are combined, so the tile is then folded again around the mean just found.
+  /// Sums deviations from a guess of the mean, at first zero, and their squares. A poor guess would cost
+  /// digits when the two are combined, so the tile, now in cache, is then folded again around the mean just
+  /// found.
   LANEWISE_INLINE static Deviations at_scale(const auto& bundle, Batch<A> scale) {
-    auto sample = bundle;
-    sample.length = lesser(bundle.length, 64);
-    const auto add = [](const auto& so_far, Batch<A> x, Batch<A> factor) { return Batches<A, 1>{multiply_add(x, factor, so_far[0])}; };
-    auto minus_guess = sample.template fold<Adding<A>>(add, scale)[0] * (-1 / static_cast<A>(sample.length));
-
+    Batch<A> minus_guess(0);
     const auto add_deviation = [](const auto& so_far, Batch<A> x, Batch<A> factor, Batch<A> offset) {
       const auto deviation = multiply_add(x, factor, offset);
       return Batches<A, 2>{so_far[0] + deviation, multiply_add(deviation, deviation, so_far[1])};
     };
     const auto count = static_cast<A>(bundle.length);
-    for (int retries = 2;; --retries) {
-      const auto [sum, squares] = bundle.template fold<Adding<A, 2>>(add_deviation, scale, opaque(minus_guess));
+    for (int retries = 3;; --retries) {
+      const auto [sum, squares] =
+          bundle.template fold<Adding<A, 2>>(add_deviation, scale, opaque(minus_guess));
       const auto miss = opaque(sum / count);
       const auto excess = opaque(miss * sum);
-      const auto poor = excess > squares * A{0.125};
+      const auto poor = excess > squares * (bundle.length <= 32 ? A{0.5} : A{0.25});
       if (retries == 0 || xsimd::none(poor & bundle.used())) [[likely]] {
         const auto [found, error] = two_sum(-opaque(minus_guess), miss);
         return {scale, Batch<A>(count), found, error, larger(Batch<A>(0), squares - excess)};

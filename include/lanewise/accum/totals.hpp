@@ -31,7 +31,8 @@ struct Totals {
   Totals merge(const Totals& other) const { return {Adding<A, N>::merge(sums, other.sums)}; }
 
   LANEWISE_INLINE static Totals of(const auto& bundle) {
-    return {bundle.template fold<Adding<A, N>>([](const auto& so_far, const auto& terms) { return Adding<A, N>::merge(so_far, {terms}); })};
+    return {bundle.template fold<Adding<A, N>>(
+        [](const auto& so_far, const auto& terms) { return Adding<A, N>::merge(so_far, {terms}); })};
   }
 };
 
@@ -62,19 +63,21 @@ struct CompensatedSum {
   CompensatedSum merge(const CompensatedSum& other) const {
     const auto common = smaller(scale, other.scale);
     const auto mine = common * inverse_power(scale), theirs = common * inverse_power(other.scale);
-    const auto merged = AddingExactly<A>::merge({sum * mine, error * mine}, {other.sum * theirs, other.error * theirs});
+    const auto merged =
+        AddingExactly<A>::merge({sum * mine, error * mine}, {other.sum * theirs, other.error * theirs});
     return {merged[0], merged[1], common};
   }
 
   LANEWISE_INLINE static CompensatedSum of(const auto& bundle) {
     // Leaves room for 2^48 such tiles.
     constexpr A headroom = power_of_two<A, -48>;
-    Batch<A> scale(1);
+    Batch<A> factor(1);
     for (bool again = false;; again = true) {
-      const auto [sum, error] = bundle.template fold<AddingExactly<A>>(Add{}, scale);
-      const auto fits = (abs(sum) < highest<A> * headroom) & (error == error);
-      if (again || all(fits)) [[likely]] return {sum, error, scale};
-      scale = select(fits, scale, Batch<A>(headroom));
+      const auto [total, lost] = bundle.template fold<AddingExactly<A>>(Add{}, factor);
+      const auto fits = (abs(total) < highest<A> * headroom) & (lost == lost);
+      if (again || all(fits)) [[likely]]
+        return {total, lost, factor};
+      factor = select(fits, factor, Batch<A>(headroom));
     }
   }
 
@@ -86,16 +89,17 @@ struct CompensatedSum {
  private:
   struct Add {
     /// TwoSum, with half of its steps as multiply-adds, since many processors run those on other ports.
-    LANEWISE_INLINE Batches<A, 2> operator()(const Batches<A, 2>& so_far, Batch<A> x, Batch<A> scale) const {
-      const auto sum = multiply_add(x, scale, so_far[0]);
-      const auto added = opaque(sum - so_far[0]);
-      const auto lost_of_x = multiply_add(x, scale, -added);
-      const auto lost_of_sum = multiply_add(opaque(sum - added), opaque(Batch<A>(-1)), so_far[0]);
-      return {sum, so_far[1] + opaque(lost_of_sum + lost_of_x)};
+    LANEWISE_INLINE Batches<A, 2> operator()(const Batches<A, 2>& so_far, Batch<A> x, Batch<A> factor) const {
+      const auto next = multiply_add(x, factor, so_far[0]);
+      const auto added = opaque(next - so_far[0]);
+      const auto lost_of_x = multiply_subtract(x, factor, added);
+      const auto lost_of_sum = multiply_add(opaque(next - added), opaque(Batch<A>(-1)), so_far[0]);
+      return {next, so_far[1] + opaque(lost_of_sum + lost_of_x)};
     }
 
-    LANEWISE_INLINE Batches<A, 2> operator()(const Batches<A, 2>& so_far, const Batches<A, 2>& factors, Batch<A> scale) const {
-      const auto [product, lost] = two_product(factors[0] * scale, factors[1]);
+    LANEWISE_INLINE Batches<A, 2> operator()(const Batches<A, 2>& so_far, const Batches<A, 2>& factors,
+                                             Batch<A> factor) const {
+      const auto [product, lost] = two_product(factors[0] * factor, factors[1]);
       return AddingExactly<A>::merge(so_far, {product, lost});
     }
   };
@@ -112,7 +116,9 @@ struct Tally {
   Tally merge(const Tally& other) const { return {AddingExactly<A>::merge(parts, other.parts)}; }
 
   LANEWISE_INLINE static Tally of(const auto& bundle) {
-    const auto count = [](const auto& so_far, Mask<A> hit) { return Batches<A, 1>{select(hit, so_far[0] + A{1}, so_far[0])}; };
+    const auto count = [](const auto& so_far, Mask<A> hit) {
+      return Batches<A, 1>{select(hit, so_far[0] + A{1}, so_far[0])};
+    };
     return {{bundle.template fold<Adding<A>>(count)[0], Batch<A>(0)}};
   }
 };

@@ -42,7 +42,8 @@ struct AxisList {
 
 inline constexpr Index no_strides[max_axes + 1] = {};
 
-/// The axes of `set` that have several positions, by falling stride, broadcast ones first. Ties keep their order.
+/// The axes of `set` that have several positions, by falling stride, broadcast ones first. Ties keep their
+/// order.
 inline AxisList sort_axes(AxisSet set, const PerAxis& extents, const Index* strides) {
   const auto key = [&](int axis) { return static_cast<std::uint64_t>(magnitude(strides[axis])) - 1; };
   AxisList list;
@@ -55,9 +56,10 @@ inline AxisList sort_axes(AxisSet set, const PerAxis& extents, const Index* stri
   return list;
 }
 
-/// Sorts the axes of `set`, then merges neighbours that every one of `operands` steps through evenly. The inner
-/// axis of such a pair takes over all their positions in `extents`.
-inline AxisList collapse_axes(const Call& call, OperandSet operands, AxisSet set, PerAxis& extents, const Index* order) {
+/// Sorts the axes of `set`, then merges neighbours that every one of `operands` steps through evenly. The
+/// inner axis of such a pair takes over all their positions in `extents`.
+inline AxisList collapse_axes(const Call& call, OperandSet operands, AxisSet set, PerAxis& extents,
+                              const Index* order) {
   AxisList list = sort_axes(set, extents, order);
   int merged = 0;
   for (int i = 1; i < list.size; ++i) {
@@ -88,7 +90,8 @@ inline const Operand* leading_operand(const Call& call, OperandSet operands, Axi
   return lead;
 }
 
-/// Gives an operand the strides of a dense array over `axes`, ordered like `order`. Returns its size in bytes.
+/// Gives an operand the strides of a dense array over `axes`, ordered like `order`. Returns its size in
+/// bytes.
 inline Index lay_out_densely(Operand& operand, AxisSet axes, const PerAxis& extents, const Index* order) {
   AxisList list = sort_axes(axes, extents, order);
   Index stride = operand.element_size;
@@ -104,7 +107,8 @@ inline Index lay_out_densely(Operand& operand, AxisSet axes, const PerAxis& exte
 inline AxisSet varying_axes(const Call& call, OperandSet operands) {
   AxisSet result = 0;
   for (const int index : Members{operands}) {
-    for (int axis = 0; axis < call.rank; ++axis) result |= call.operands[index].strides[axis] != 0 ? 1u << axis : 0;
+    for (int axis = 0; axis < call.rank; ++axis)
+      result |= call.operands[index].strides[axis] != 0 ? 1u << axis : 0;
   }
   return result;
 }

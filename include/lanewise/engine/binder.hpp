@@ -24,7 +24,7 @@ struct Binder {
   /// For an argument that stands on `chosen` among the last `rank` of these axes.
   Binder within(AxisSet chosen, int rank) const {
     Binder result{call, 0};
-    int own = rank - std::popcount(axes);
+    int own = rank - bit_count(axes);
     require(own <= 0, call.operation, "an operand of rank ", rank, " does not broadcast to ", call.shape);
     for (const int axis : Members{axes}) {
       if (own >= 0 && chosen >> own & 1) result.axes |= 1u << axis;
@@ -46,12 +46,22 @@ struct Binder {
   }
 };
 
+/// Binds a whole argument. A plain view is then seldom broadcast along rows, and need not pay for that.
+template <Input T>
+auto bind_argument(Binder binder, const T& x) {
+  if constexpr (Viewable<T>) {
+    return Slot<ValueOf<T>>{{}, binder.add(x, Role::input)};
+  } else {
+    return bind_input(binder, x);
+  }
+}
+
 /// Binds an input that holds numbers.
 template <Input T>
 auto bind_numbers(Call& call, const T& x, AxisSet axes) {
-  const auto bound = bind_input(Binder{call, axes}, x);
-  static_assert(!Boolean<decltype(bound)>, "lanewise: bool is a mask, not a number; use where() or cast<float>()");
-  return bound;
+  static_assert(!Boolean<NodeOf<const T&>>,
+                "lanewise: bool is a mask, not a number; use where() or cast<float>()");
+  return bind_argument(Binder{call, axes}, x);
 }
 
 template <Input T>

@@ -2,19 +2,17 @@
 
 // How a reduction goes through memory. A block is what one result is reduced from.
 //
-// The plan has two halves. The order within a block decides the bits, so it follows from the block's own shape
-// and strides alone. How blocks are grouped into panels and shared among threads cannot change any bit.
+// The plan has two halves. The order within a block decides the bits, so it follows from the block's own
+// shape and strides alone. How blocks are grouped into panels and shared among threads cannot change any bit.
 
 #include <lanewise/engine/grid.hpp>
-
-#include <numeric>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
 /// The order within a block: tiles of `step` positions on one axis, for each position on the outer axes.
 ///
-/// Along, the tile's rows are blocks. Across, its columns are "slots", which are folded into blocks at the end:
-/// `repeat` consecutive rows, for each of them the blocks, and for each block a short contiguous `run`.
+/// Along, the tile's rows are blocks. Across, its columns are "slots", which are folded into blocks at the
+/// end: `repeat` consecutive rows, for each of them the blocks, and for each block a short contiguous `run`.
 struct BlockOrder {
   /// The most batches in a row of a tile, or rows in a column.
   static constexpr Index tile_steps = 512;
@@ -35,9 +33,10 @@ struct BlockOrder {
              Index lane_total, bool in_order) {
     outer = collapse_axes(call, operands, axes, extents, in_order ? no_strides : lead.strides);
     axis = outer.pop();
-    const auto pitch = [&] { return magnitude(lead.strides[axis]) >> std::countr_zero(static_cast<std::size_t>(lead.element_size)); };
+    const auto pitch = [&] { return magnitude(lead.strides[axis]) >> floor_log2(lead.element_size); };
     const Index lines = extents[outer.inner()];
-    if (pitch() <= 1 && !in_order && lines >= 16 && extents[axis] <= lesser(greater(lines / 2, 2 * lane_total), 1024)) {
+    if (pitch() <= 1 && !in_order && lines >= 16 &&
+        extents[axis] <= lesser(greater(lines / 2, 2 * lane_total), 1024)) {
       run_axis = std::exchange(axis, outer.pop());
       run = extents[run_axis];
     } else {
@@ -51,14 +50,20 @@ struct BlockOrder {
       step = tile_steps * lane_total;
     } else {
       if (pitch() > 0 && pitch() < 4 * lane_total && !in_order && whole_extent >= 16 * lane_total) {
-        repeat = lane_total / std::gcd(pitch(), lane_total);
+        repeat = lane_total / lesser(pitch() & -pitch(), lane_total);
         whole_extent -= whole_extent % repeat;
       }
       const Index rows = whole_extent / repeat;
-      const Index most_rows = lesser(greater(tile_steps * lane_total / greater(pitch() * repeat, 1), 32), tile_steps / 2);
+      // Rows that are a multiple of 2 KiB apart compete for the same few places in the first-level cache.
+      const bool aliased = pitch() > 0 && pitch() * repeat * lead.element_size % 2048 == 0;
+      const Index most_rows =
+          aliased
+              ? 16
+              : lesser(greater(tile_steps * lane_total / greater(pitch() * repeat, 1), 64), tile_steps / 2);
       step = (rows <= 2 * most_rows ? rows : most_rows) * repeat;
     }
-    tiles_per_line = (whole_extent <= step ? 1 : divide_up(whole_extent, step)) + (whole_extent < extents[axis]);
+    tiles_per_line =
+        (whole_extent <= step ? 1 : divide_up(whole_extent, step)) + (whole_extent < extents[axis]);
     tiles = tiles_per_line * outer.positions(extents);
   }
 };
@@ -74,8 +79,8 @@ struct Panels {
   int workers = 1;
   bool shared = false;  // There are too few to go round, so all threads work on each.
 
-  Panels(const Call& call, OperandSet operands, AxisSet kept, const Operand& lead, PerAxis& extents, const BlockOrder& order,
-         Index lane_total, bool maps) {
+  Panels(const Call& call, OperandSet operands, AxisSet kept, const Operand& lead, PerAxis& extents,
+         const BlockOrder& order, Index lane_total, bool maps) {
     const Index block_size = greater(call.size(call.all_axes() & ~kept), 1);
     outer = collapse_axes(call, operands, kept, extents, lead.strides);
     if (extents[outer.inner()] * order.run < lane_total && extents[outer.inner()] * block_size < 1024) {
@@ -94,7 +99,8 @@ struct Panels {
       const auto [fewest, most] = block_range(order, extents, block_size, lane_total, adjacent, maps);
       if (extent > most) per_line = divide_up(extent, most);
       // Smaller panels can make the threads' shares even.
-      for (Index more = per_line; workers > 1 && more < per_line + workers && extent / more >= fewest; ++more) {
+      for (Index more = per_line; workers > 1 && more < per_line + workers && extent / more >= fewest;
+           ++more) {
         if (lines * more % workers == 0) {
           per_line = more;
           break;
@@ -102,7 +108,8 @@ struct Panels {
       }
       if (per_line > 1) {
         blocks = divide_up(extent, per_line);
-        if (blocks > 4 * lane_total || !order.along) blocks = lesser(divide_up(blocks, lane_total) * lane_total, extent);
+        if (blocks > 4 * lane_total || !order.along)
+          blocks = lesser(divide_up(blocks, lane_total) * lane_total, extent);
         per_line = divide_up(extent, blocks);
         count = lines * per_line;
       }

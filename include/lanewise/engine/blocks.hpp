@@ -1,7 +1,8 @@
 #pragma once
 
 // Reduce a panel of blocks, then map it while it is still in cache. Tiles are merged pairwise, in a tree that
-// depends on their number alone: errors grow with its depth, and threads can take subtrees without changing a bit.
+// depends on their number alone: errors grow with its depth, and threads can take subtrees without changing a
+// bit.
 
 #include <lanewise/engine/block_plan.hpp>
 #include <lanewise/engine/isolate.hpp>
@@ -34,16 +35,32 @@ struct Reducer {
   bool in_order;
 };
 
+/// What follows the reduction of a panel. A pass without a program is left out.
+struct BlockPasses {
+  const Pass& per_element;
+  const Pass& per_block;
+  const Pass& from_kept;  // Takes the place of `per_element` where a block is one tile.
+};
+
 class BlockRunner {
  public:
-  BlockRunner(Call& call, AxisSet axes, const Reducer& reducer, const Pass& per_element, const Pass& per_block)
-      : call_(call), reducer_(reducer), per_element_(per_element), per_block_(per_block), axes_(axes),
+  BlockRunner(Call& call, AxisSet axes, const Reducer& reducer, const BlockPasses& passes)
+      : call_(call),
+        reducer_(reducer),
+        passes_(passes),
+        axes_(axes),
         empty_(call.size(axes) == 0),
         lead_(*leading_operand(call, reducer.reads.operands, axes)),
         extents_(call.extents),
-        order_(call, reducer.reads.operands | call.tee_operands(), empty_ ? 0 : axes, lead_, extents_, lane_total(), reducer.in_order),
-        panels_(call, reducer.reads.operands | call.tee_operands() | per_element.operands | per_block.operands, call.all_axes() & ~axes, lead_, extents_, order_, lane_total(), per_element.program != nullptr),
-        pitch_((order_.repeat * panels_.blocks * order_.run * reducer.lane_size + 2 * batch_bytes - 1) & -batch_bytes) {
+        order_(call, reducer.reads.operands | call.tee_operands(), empty_ ? 0 : axes, lead_, extents_,
+               lane_total(), reducer.in_order),
+        panels_(call,
+                reducer.reads.operands | call.tee_operands() | passes.per_element.operands |
+                    passes.per_block.operands,
+                call.all_axes() & ~axes, lead_, extents_, order_, lane_total(),
+                passes.per_element.program != nullptr),
+        pitch_((order_.repeat * panels_.blocks * order_.run * reducer.lane_size + 2 * batch_bytes - 1) &
+               -batch_bytes) {
     for (const int index : Members{panels_.axis != no_axis ? reducer.statistics : 0}) {
       call.operands[index].strides[panels_.axis] = reducer.lane_size;
     }
@@ -59,7 +76,8 @@ class BlockRunner {
   }
 
   void run() const {
-    parallel_for(call_.on, panels_.count, panels_.shared ? 1 : panels_.workers, [&](Index begin, Index end) { run_panels(begin, end); });
+    parallel_for(call_.on, panels_.count, panels_.shared ? 1 : panels_.workers,
+                 [&](Index begin, Index end) { run_panels(begin, end); });
   }
 
  private:
@@ -72,54 +90,85 @@ class BlockRunner {
   Index lane_total() const { return reducer_.lane_size == 4 ? max_lanes : max_lanes / 2; }
   Index state_bytes() const { return reducer_.state_fields * pitch_; }
   /// One set of states for the result, and one for each level of the tree.
-  Index stack_bytes() const { return (static_cast<Index>(std::bit_width(static_cast<std::uint64_t>(order_.tiles))) + 1) * state_bytes(); }
-  Records records(const Scratch<std::byte>& memory) const { return {reinterpret_cast<Address>(memory.data()), pitch_}; }
+  Index stack_bytes() const { return (floor_log2(order_.tiles) + 2) * state_bytes(); }
+  Records records(const Scratch<std::byte>& memory) const {
+    return {reinterpret_cast<Address>(memory.data()), pitch_};
+  }
+
+  /// Whether the tile that a panel is reduced from can also be the one that is mapped.
+  bool maps_same_tile() const {
+    if (order_.tiles > 1 || order_.repeat > 1 || order_.run > 1) return false;
+    return extents_[order_.axis] == call_.extents[order_.axis];
+  }
 
   void run_panels(Index begin, Index end) const {
-    const Scratch<std::byte> memory(stack_bytes() + std::popcount(reducer_.statistics) * pitch_);
+    const Scratch<std::byte> memory(stack_bytes() + bit_count(reducer_.statistics) * pitch_);
     const Records states = records(memory), statistics = states + stack_bytes();
-    Stager reads(call_, reducer_.reads, tile_);
+    const auto aim = [&](Stager& stager, const Panel& panel) {
+      stager.relocate(reducer_.statistics,
+                      statistics.address - panel.origin[panels_.axis] * reducer_.lane_size, pitch_);
+    };
+    const auto finish = [&](Records reduced, const Panel& panel) {
+      reducer_.finish(reducer_.finisher, reduced, statistics, panel.blocks);
+    };
 
     TileShape one_row;
     one_row.axes[3] = panels_.axis;
     one_row.most[3] = panels_.blocks;
-    Stager block_writes(call_, per_block_, one_row);
-
-    // Calls `map(panel, prepare)` for each panel once its statistics are there.
-    const auto for_each_panel = [&](const auto& map) {
+    Stager block_writes(call_, passes_.per_block, one_row);
+    const auto for_each_panel = [&](FunctionRef<void(const Panel&)> reduce_and_map) {
       for (Index index = begin; index < end; ++index) {
         const Panel panel = locate(index);
-        reducer_.finish(reducer_.finisher, reduce_panel(reads, panel, states), statistics, panel.blocks);
-        const auto prepare = [&](Stager& stager) {
-          stager.relocate(reducer_.statistics, statistics.address - panel.origin[panels_.axis] * reducer_.lane_size, pitch_);
-        };
-        map(panel, prepare);
-        if (per_block_.program == nullptr) continue;
-        prepare(block_writes);
+        reduce_and_map(panel);
+        if (passes_.per_block.program == nullptr) continue;
+        aim(block_writes, panel);
         block_writes.run(panel.origin, {1, 1, 1, panel.blocks});
       }
     };
-    if (per_element_.program == nullptr || empty_) return for_each_panel([](const Panel&, const auto&) {});
 
-    PerAxis extents = call_.extents;
-    extents[panels_.axis] = panels_.blocks;
-    Grid grid(call_, per_element_, axes_ | (panels_.axis != no_axis ? 1u << panels_.axis : 0), extents);
-    grid.shape.ragged_axis = tile_.ragged_axis;
-    const bool streaming = should_stream(call_, per_element_);
-    Stager element_writes(call_, per_element_, grid.shape, streaming);
-    for_each_panel([&](const Panel& panel, const auto& prepare) {
-      grid.shorten(panels_.axis, panel.blocks);
-      const auto map_tiles = [&](Stager& stager, Index first, Index last) {
-        prepare(stager);
-        grid.walk(panel.origin, first, last, [&](const PerAxis& position, const TileCounts& counts) { stager.run(position, counts); });
-      };
-      if (!panels_.shared) return map_tiles(element_writes, 0, grid.tiles());
-      parallel_for(call_.on, grid.tiles(), panels_.workers, [&](Index first, Index last) {
-        Stager own(call_, per_element_, grid.shape, streaming);
-        map_tiles(own, first, last);
-        if (streaming) finish_streaming();
+    if (passes_.per_element.program == nullptr || empty_) {
+      Stager reads(call_, reducer_.reads, tile_);
+      return for_each_panel([&](const Panel& panel) { finish(reduce_panel(reads, panel, states), panel); });
+    }
+
+    const bool streaming = should_stream(call_, passes_.per_element);
+    if (maps_same_tile()) {
+      TileShape shape = tile_;
+      shape.keeps = passes_.from_kept.program != nullptr;
+      Pass both = shape.keeps ? passes_.from_kept : passes_.per_element;
+      both.operands |= reducer_.reads.operands;
+      Stager stager(call_, both, shape, streaming);
+      for_each_panel([&](const Panel& panel) {
+        TileCounts counts = shape.most;
+        counts[order_.along ? 0 : 2] = panel.blocks;
+        run_tees(call_, shape, panel.origin, counts);
+        aim(stager, panel);
+        const Tile tile = stager.open(panel.origin, counts);
+        (order_.along ? reducer_.along : reducer_.across)(reducer_.reads.program, tile, 0, states);
+        finish(states, panel);
+        stager.run(tile, counts);
       });
-    });
+    } else {
+      PerAxis extents = call_.extents;
+      extents[panels_.axis] = panels_.blocks;
+      Grid grid(call_, passes_.per_element, axes_ | (panels_.axis != no_axis ? 1u << panels_.axis : 0),
+                extents);
+      grid.shape.ragged_axis = tile_.ragged_axis;
+      Stager reads(call_, reducer_.reads, tile_);
+      Stager writes(call_, passes_.per_element, grid.shape, streaming);
+      for_each_panel([&](const Panel& panel) {
+        finish(reduce_panel(reads, panel, states), panel);
+        grid.shorten(panels_.axis, panel.blocks);
+        if (panels_.shared) {
+          run_grid(call_, passes_.per_element, grid, panel.origin, panels_.workers,
+                   [&](Stager& own) { aim(own, panel); });
+        } else {
+          aim(writes, panel);
+          grid.walk(panel.origin, 0, grid.tiles(),
+                    [&](const PerAxis& position, const TileCounts& counts) { writes.run(position, counts); });
+        }
+      });
+    }
     if (streaming) finish_streaming();
   }
 
@@ -149,8 +198,8 @@ class BlockRunner {
       const Index size = reducer_.lane_size;
       const Records by_run = stack + state_bytes();
       for (Index field = 0; field < state_bytes(); field += pitch_) {
-        reducer_.copy({by_run.address + field, panel.blocks * size, size}, {stack.address + field, size, order_.run * size},
-                      order_.run, panel.blocks);
+        reducer_.copy({by_run.address + field, panel.blocks * size, size},
+                      {stack.address + field, size, order_.run * size}, order_.run, panel.blocks);
       }
       stack = by_run;
     }
@@ -176,26 +225,29 @@ class BlockRunner {
 
   /// The same tree, with the subtrees at one depth shared among the threads.
   LANEWISE_NOINLINE void reduce_side_by_side(const Panel& panel, Records result) const {
-    const auto workers = static_cast<std::uint64_t>(panels_.workers);
-    const auto subtrees = static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(
-        lesser(order_.tiles, std::has_single_bit(workers) ? panels_.workers : 8 * panels_.workers))));
+    const Index workers = panels_.workers;
+    const Index subtrees =
+        Index{1} << floor_log2(lesser(order_.tiles, (workers & (workers - 1)) == 0 ? workers : 8 * workers));
     const Scratch<std::byte> roots(subtrees * state_bytes());
     const auto root = [&](Index i) { return records(roots) + i * state_bytes(); };
     const auto copy_states = [&](Records to, Records from) {
-      std::memcpy(reinterpret_cast<void*>(to.address), reinterpret_cast<void*>(from.address), static_cast<std::size_t>(state_bytes()));
+      std::memcpy(reinterpret_cast<void*>(to.address), reinterpret_cast<void*>(from.address),
+                  static_cast<std::size_t>(state_bytes()));
     };
     parallel_for(call_.on, subtrees, panels_.workers, [&](Index first, Index last) {
       const Scratch<std::byte> stack(stack_bytes());
       Stager reads(call_, reducer_.reads, tile_);
       for (Index i = first; i < last; ++i) {
         Index begin = 0, end = order_.tiles;
-        for (Index branch = subtrees / 2; branch > 0; branch /= 2) (i & branch ? begin : end) = middle(begin, end);
+        for (Index branch = subtrees / 2; branch > 0; branch /= 2)
+          (i & branch ? begin : end) = middle(begin, end);
         reduce_tiles(reads, panel, begin, end, records(stack));
         copy_states(root(i), records(stack));
       }
     });
     for (Index distance = 1; distance < subtrees; distance *= 2) {
-      for (Index i = 0; i < subtrees; i += 2 * distance) reducer_.merge(root(i), root(i + distance), panel.slots);
+      for (Index i = 0; i < subtrees; i += 2 * distance)
+        reducer_.merge(root(i), root(i + distance), panel.slots);
     }
     copy_states(result, root(0));
   }
@@ -217,14 +269,14 @@ class BlockRunner {
     }
     run_tees(call_, tile_, position, counts);
     const Tile tile = reads.open(position, counts);
-    (order_.along ? reducer_.along : reducer_.across)(reducer_.reads.program, tile, line * extent + start, states);
+    (order_.along ? reducer_.along : reducer_.across)(reducer_.reads.program, tile, line * extent + start,
+                                                      states);
     if (length == 0) reducer_.clear(states + tile.width * reducer_.lane_size, panel.slots - tile.width);
   }
 
   const Call& call_;
   const Reducer& reducer_;
-  const Pass& per_element_;
-  const Pass& per_block_;
+  const BlockPasses& passes_;
   AxisSet axes_;
   bool empty_;
   const Operand& lead_;
@@ -235,11 +287,11 @@ class BlockRunner {
   TileShape tile_;
 };
 
-/// Reduces over `axes`, then runs a pass over each block's elements and a pass over the blocks, if given.
-inline void run_blocks(Call& call, AxisSet axes, const Reducer& reducer, const Pass& per_element, const Pass& per_block) {
+/// Reduces over `axes`, and runs the passes that use the result.
+inline void run_blocks(Call& call, AxisSet axes, const Reducer& reducer, const BlockPasses& passes) {
   isolate(call, [&] {
     if (call.size(call.all_axes() & ~axes) == 0) return;
-    BlockRunner(call, axes, reducer, per_element, per_block).run();
+    BlockRunner(call, axes, reducer, passes).run();
     call.tee_count = 0;
   });
 }

@@ -35,17 +35,6 @@ struct Table {
 
 using PerAxis = Table<Index, max_axes + 1>;
 
-/// The members of a set of axes or operands, for a range-for.
-struct Members {
-  std::uint64_t set;
-
-  Members begin() const { return *this; }
-  Members end() const { return {0}; }
-  bool operator!=(const Members&) const { return set != 0; }
-  int operator*() const { return std::countr_zero(set); }
-  void operator++() { set &= set - 1; }
-};
-
 struct Operand {
   Address address;
   Index strides[max_axes + 1];  // In bytes; 0 on an axis that it is broadcast along.
@@ -62,8 +51,9 @@ struct Tile {
   const Stream* streams;  // By operand.
   Index rows;
   Index width;
-  int lead;  // The operand whose alignment matters most.
-  int lead_shift;  // The base-2 logarithm of its element size.
+  const Stream* lead;  // The output that stores should be aligned to.
+  int lead_shift;      // The base-2 logarithm of its element size.
+  bool rows_share_held;
 };
 
 /// A loop that writes some operands from others, element by element.
@@ -75,7 +65,7 @@ struct Pass {
   Kernel by_columns = nullptr;  // For any others.
   OperandSet operands = 0;
   OperandSet written = 0;
-  OperandSet held = 0;  // Statistics, which the kernel keeps in registers.
+  OperandSet held = 0;  // Statistics and the like, which the kernel reads outside its inner loop.
 };
 
 class Call {
@@ -87,8 +77,15 @@ class Call {
 
   /// A copy that can be narrowed to a part of the original, which must outlive it.
   Call(const Call& other, const Executor& executor)
-      : operation(other.operation), shape(other.shape), on(executor), rank(other.rank), extents(other.extents),
-        count(other.count), written(other.written), tee_count(other.tee_count), isolated(other.isolated) {
+      : operation(other.operation),
+        shape(other.shape),
+        on(executor),
+        rank(other.rank),
+        extents(other.extents),
+        count(other.count),
+        written(other.written),
+        tee_count(other.tee_count),
+        isolated(other.isolated) {
     for (int i = 0; i < count; ++i) operands[i] = other.operands[i];
     for (int i = 0; i < tee_count; ++i) tees[i] = other.tees[i];
   }
@@ -115,7 +112,7 @@ class Call {
     operand.copy = copy;
     operand.role = role;
     operand.range = {};
-    if (role != Role::input && role != Role::index) written |= OperandSet{1} << count;
+    if (role == Role::output || role == Role::update || role == Role::tee) written |= OperandSet{1} << count;
     return count++;
   }
 
@@ -124,11 +121,11 @@ class Call {
     const int index = add(reinterpret_cast<Address>(view.data), view.element_size, copy, role);
     Operand& operand = operands[index];
     for (int own = view.shape->size() - 1; own >= 0; --own) {
-      const int axis = static_cast<int>(std::bit_width(axes)) - 1;
+      const int axis = highest_bit(axes);
       const Index extent = (*view.shape)[own];
       require(axis >= 0 && (extent == extents[axis] || extent == 1), operation, "shape ", *view.shape,
               " does not broadcast to ", shape);
-      if (extent != 1) operand.strides[axis] = (*view.strides)[own] * view.element_size;
+      if (extent != 1) operand.strides[axis] = (extent == 0 ? 1 : (*view.strides)[own]) * view.element_size;
       axes ^= 1u << axis;
     }
     operand.footprint = view;

@@ -1,7 +1,7 @@
 #pragma once
 
-// The two ways through a tile. An accumulator sees either as a "bundle": one block per lane, each with `length`
-// elements, which it can fold as often as it likes. So it is written once, for any layout.
+// The two ways through a tile. An accumulator sees either as a "bundle": one block per lane, each with
+// `length` elements, which it can fold as often as it likes. So it is written once, for any layout.
 //
 // A fold has a monoid (`Lanes`, `start`, `merge`) and a step, `step(lanes, value, parameters...)`, where each
 // parameter is a batch with one lane per block.
@@ -9,9 +9,6 @@
 #include <lanewise/expr/node.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
-
-/// The chains that a fold keeps in flight, to hide the latency of its step.
-inline constexpr std::size_t default_chains = 4;
 
 /// Rounding errors grow with the steps in one chain, so after these it is merged and a new one begins.
 inline constexpr Index chain_steps = 8;
@@ -22,37 +19,43 @@ LANEWISE_INLINE Batches<A, N> select_fields(Mask<A> mask, Batches<A, N> chosen, 
   return chosen;
 }
 
-/// Folds steps `[0, count)`, of which the first `whole` can take `step`. The rest take `careful_step`.
-template <class Monoid, std::size_t Chains>
-LANEWISE_INLINE typename Monoid::Lanes fold_steps(Index whole, Index count, const auto& step, const auto& careful_step) {
-  constexpr Index stride = Chains;
-  auto total = Monoid::start();
-  Index i = 0;
-  if constexpr (Chains > 1) {
-    while (i + stride <= whole) {
-      std::array<typename Monoid::Lanes, Chains> chains;
-      unroll<Chains>([&](std::size_t k) { chains[k] = Monoid::start(); });
-      for (const Index last = lesser(i + stride * chain_steps, whole) - stride; i <= last; i += stride) {
-        unroll<Chains>([&](std::size_t k) LANEWISE_LAMBDA { chains[k] = step(chains[k], i + static_cast<Index>(k)); });
-      }
-      unroll<Chains / 2>([&](std::size_t k) { chains[k] = Monoid::merge(chains[k], chains[k + Chains / 2]); });
-      if constexpr (Chains == 4) chains[0] = Monoid::merge(chains[0], chains[1]);
-      total = Monoid::merge(total, chains[0]);
+/// Folds steps `[0, count)`, of which the first `whole` can take `step`. The rest take `careful_step`. A
+/// `Hot` fold keeps four chains of steps in flight, to hide their latency; a cold one keeps its code small.
+template <class Monoid, bool Hot>
+LANEWISE_INLINE typename Monoid::Lanes fold_steps(Index whole, Index count, const auto& step,
+                                                  const auto& careful_step) {
+  constexpr Index round_steps = 4 * (requires { Monoid::is_exact; } ? Index{1} << 32 : chain_steps);
+  const auto round = [&](Index begin, Index end) LANEWISE_LAMBDA {
+    auto a = Monoid::start(), b = a, c = a, d = a;
+    for (Index i = begin; i < end; i += 4) {
+      a = step(a, i);
+      b = step(b, i + 1);
+      c = step(c, i + 2);
+      d = step(d, i + 3);
     }
-    if (i == count) return total;
+    return Monoid::merge(Monoid::merge(a, c), Monoid::merge(b, d));
+  };
+  const Index chained = Hot ? whole & -4 : 0;
+  auto total = Monoid::start();
+  if constexpr (Hot) {
+    for (Index i = 0; i < chained; i += round_steps)
+      total = Monoid::merge(total, round(i, lesser(i + round_steps, chained)));
   }
-  auto rest = Monoid::start();
-  const bool only_rest = i == 0;
-  for (; i < count; ++i) rest = careful_step(rest, i);
-  return only_rest ? rest : Monoid::merge(total, rest);
+  if (chained < count) {
+    auto rest = Monoid::start();
+    for (Index i = chained; i < count; ++i) rest = careful_step(rest, i);
+    if (chained > 0) rest = Monoid::merge(total, rest);
+    total = rest;
+  }
+  return total;
 }
 
-/// Gives a step the position of its value too, if the monoid asks for that.
+/// Gives a step the position of its value too, as the bits of an integer, if the monoid asks for that.
 template <class Monoid, class A>
-LANEWISE_INLINE auto take_step(const auto& step, const auto& lanes_so_far, const auto& value, Batch<A> offsets, Index position,
-                               const auto&... parameters) {
+LANEWISE_INLINE auto take_step(const auto& step, const auto& lanes_so_far, const auto& value,
+                               Batch<BitsOf<A>> offsets, Index position, const auto&... parameters) {
   if constexpr (requires { Monoid::needs_position; }) {
-    return step(lanes_so_far, value, offsets + static_cast<A>(position));
+    return step(lanes_so_far, value, xsimd::bitwise_cast<A>(offsets + static_cast<BitsOf<A>>(position)));
   } else {
     return step(lanes_so_far, value, parameters...);
   }
@@ -76,12 +79,12 @@ struct Along {
     return Along<A, decltype(composed)>{composed, first_row, blocks, length, offset};
   }
 
-  template <class Monoid, std::size_t Chains = default_chains, class Step, class... Parameters>
+  template <class Monoid, bool Hot = true, class Step, class... Parameters>
   LANEWISE_INLINE typename Monoid::Lanes fold(const Step& step, const Parameters&... parameters) const {
     std::array<typename Monoid::Lanes, Batch<A>::size> rows;
     const auto fold_rows = [&](const auto&... per_block) LANEWISE_LAMBDA {
       for (std::size_t i = 0; i < static_cast<std::size_t>(blocks); ++i) {
-        rows[i] = fold_row<Monoid, Chains>(first_row + static_cast<Index>(i), step, Batch<A>(per_block[i])...);
+        rows[i] = fold_row<Monoid, Hot>(first_row + static_cast<Index>(i), step, Batch<A>(per_block[i])...);
       }
     };
     fold_rows(detail::bit_cast<std::array<A, Batch<A>::size>>(parameters)...);
@@ -104,15 +107,17 @@ struct Along {
     return rows[0];
   }
 
-  template <class Monoid, std::size_t Chains>
+  template <class Monoid, bool Hot>
   LANEWISE_INLINE auto fold_row(Index row, const auto& step, const auto&... parameters) const {
     const auto step_at = [&](const auto& so_far, Index i, auto count) LANEWISE_LAMBDA {
       const Index column = i * lanes<A>;
-      return take_step<Monoid>(step, so_far, read(Place<decltype(count)>{row, column, count}), lane_numbers<A>(), column, parameters...);
+      return take_step<Monoid, A>(step, so_far, read(Place<decltype(count)>{row, column, count}),
+                                  lane_numbers<BitsOf<A>>(), column, parameters...);
     };
     const auto elements = static_cast<std::size_t>(length);
-    return fold_steps<Monoid, Chains>(
-        static_cast<Index>(elements / Batch<A>::size), static_cast<Index>((elements + Batch<A>::size - 1) / Batch<A>::size),
+    return fold_steps<Monoid, Hot>(
+        static_cast<Index>(elements / Batch<A>::size),
+        static_cast<Index>((elements + Batch<A>::size - 1) / Batch<A>::size),
         [&](const auto& so_far, Index i) LANEWISE_LAMBDA { return step_at(so_far, i, Whole{}); },
         [&](const auto& so_far, Index i) LANEWISE_LAMBDA {
           const int count = lanes_for<A>(length - i * lanes<A>);
@@ -138,12 +143,13 @@ struct Across {
     return Across<A, decltype(composed)>{composed, first_column, blocks, length, offset};
   }
 
-  template <class Monoid, std::size_t Chains = default_chains, class Step, class... Parameters>
+  template <class Monoid, bool Hot = true, class Step, class... Parameters>
   LANEWISE_INLINE typename Monoid::Lanes fold(const Step& step, const Parameters&... parameters) const {
     const auto step_at = [&](const auto& so_far, Index row) LANEWISE_LAMBDA {
-      return take_step<Monoid>(step, so_far, read(Place<int>{row, first_column, blocks}), Batch<A>(0), row, parameters...);
+      return take_step<Monoid, A>(step, so_far, read(Place<int, Downward>{row, first_column, blocks}),
+                                  Batch<BitsOf<A>>(0), row, parameters...);
     };
-    return fold_steps<Monoid, Chains>(length, length, step_at, step_at);
+    return fold_steps<Monoid, Hot>(length, length, step_at, step_at);
   }
 };
 

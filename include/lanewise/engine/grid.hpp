@@ -20,13 +20,13 @@ inline bool should_stream(const Call& call, const Pass& pass) {
   const Index elements = call.size(call.all_axes());
   if (elements < (1 << 20) || pass.written == 0) return false;
 #ifdef _SC_LEVEL3_CACHE_SIZE
-  static const Index cache_bytes = greater(sysconf(_SC_LEVEL3_CACHE_SIZE), 16 << 20);
+  static const Index cache_bytes = lesser(greater(sysconf(_SC_LEVEL3_CACHE_SIZE), 16 << 20), 32 << 20);
 #else
   constexpr Index cache_bytes = 32 << 20;
 #endif
-  const Operand& output = call.operands[std::countr_zero(pass.written)];
+  const Operand& output = call.operands[lowest_bit(pass.written)];
   for (int i = 0; i < call.count; ++i) {  // In place, the lines are in the cache anyway.
-    if (call.operands[i].role == Role::input && call.operands[i].address == output.address) return false;
+    if ((pass.written >> i & 1) == 0 && call.operands[i].address == output.address) return false;
   }
   return elements * output.element_size > cache_bytes / 2;
 }
@@ -45,8 +45,10 @@ class Grid {
     if (across != no_axis) loops_.move(across, 1);
 
     int taken = 1;
-    Index width = take(3, loops_.inner(), across != no_axis ? greater(square_side, staged_tile / extents_[across])
-                                                            : is_direct(call, operands, pass) ? direct_tile : staged_tile / 2);
+    Index width = take(3, loops_.inner(),
+                       across != no_axis ? greater(square_side, staged_tile / extents_[across])
+                       : is_direct(call, operands, pass) ? direct_tile
+                                                         : staged_tile / 2);
     for (; taken < 3 && taken < loops_.size && should_flatten(call, operands, lead, taken, width); ++taken) {
       width *= take(3 - taken, loops_.inner(taken), staged_tile / 2 / width & -Index{4});
     }
@@ -97,7 +99,9 @@ class Grid {
   static constexpr Index square_side = 64;
   static constexpr Index most_rows = 128;
 
-  Index tiles_along(int axis) const { return extents_[axis] <= steps_[axis] ? 1 : divide_up(extents_[axis], steps_[axis]); }
+  Index tiles_along(int axis) const {
+    return extents_[axis] <= steps_[axis] ? 1 : divide_up(extents_[axis], steps_[axis]);
+  }
 
   Index take(int place, int axis, Index limit) {
     shape.axes[place] = axis;
@@ -108,7 +112,8 @@ class Grid {
   int transposed_axis(const Call& call, OperandSet operands) const {
     for (const int index : Members{operands}) {
       const Operand& operand = call.operands[index];
-      if (magnitude(operand.strides[loops_.inner()]) <= operand.element_size || operand.role == Role::index) continue;
+      if (magnitude(operand.strides[loops_.inner()]) <= operand.element_size || operand.role == Role::index)
+        continue;
       for (const int axis : loops_) {
         if (operand.strides[axis] == operand.element_size) return axis;
       }
@@ -121,14 +126,17 @@ class Grid {
     for (const int index : Members{operands}) {
       const Operand& operand = call.operands[index];
       const Index stride = operand.strides[loops_.inner()];
-      if (stride != 0 && (stride != operand.element_size || operand.role == Role::index || pass.held >> index & 1)) return false;
+      if (stride != 0 &&
+          (stride != operand.element_size || operand.role == Role::index || pass.held >> index & 1))
+        return false;
     }
     return true;
   }
 
   /// Whether to join one more axis to columns that are `width` wide: if they would leave most lanes idle, or
   /// if they are short and whatever must be staged for that serves many rows.
-  bool should_flatten(const Call& call, OperandSet operands, const Operand& lead, int taken, Index width) const {
+  bool should_flatten(const Call& call, OperandSet operands, const Operand& lead, int taken,
+                      Index width) const {
     const int last = loops_.inner(taken - 1), next = loops_.inner(taken), rows = loops_.inner(taken + 1);
     const auto is_flat = [&](const Operand& x) { return x.strides[next] == width * x.element_size; };
     if (steps_[last] < extents_[last] || width >= 8 * max_lanes || !is_flat(lead)) return false;
@@ -144,15 +152,15 @@ class Grid {
   AxisList loops_;
 };
 
-/// Runs a pass over a grid, and ahead of it the pending tees. `prepare` sees each thread's stager first.
+/// Runs a pass over a grid. `prepare` sees each thread's stager first.
 inline void run_grid(const Call& call, const Pass& pass, const Grid& grid, const PerAxis& origin, int workers,
-                     FunctionRef<void(Stager&)> prepare) {
+                     FunctionRef<void(Stager&)> prepare, bool with_tees = false) {
   const bool streaming = should_stream(call, pass);
   parallel_for(call.on, grid.tiles(), workers, [&](Index begin, Index end) {
     Stager stager(call, pass, grid.shape, streaming);
     prepare(stager);
     grid.walk(origin, begin, end, [&](const PerAxis& position, const TileCounts& counts) {
-      run_tees(call, grid.shape, position, counts);
+      if (with_tees) run_tees(call, grid.shape, position, counts);
       stager.run(position, counts);
     });
     if (streaming) finish_streaming();

@@ -23,13 +23,13 @@ inline OperandSet hazardous_outputs(const Call& call) {
   for (const int i : Members{call.written}) {
     const Operand& output = call.operands[i];
     if (output.range.begin == output.range.end) continue;
-    require(!overlaps_itself(output.footprint), call.operation, "an output of shape ", *output.footprint.shape,
-            " and strides ", *output.footprint.strides, " overlaps itself");
+    require(!overlaps_itself(output.footprint), call.operation, "an output of shape ",
+            *output.footprint.shape, " and strides ", *output.footprint.strides, " overlaps itself");
     for (int j = 0; j < call.count; ++j) {
       const Operand& other = call.operands[j];
       if (j == i || !ranges_meet(output, other) || !overlap(output.footprint, other.footprint)) continue;
-      require(other.role == Role::input, call.operation, "outputs of shapes ", *output.footprint.shape, " and ",
-              *other.footprint.shape, " overlap");
+      require((call.written >> j & 1) == 0, call.operation, "outputs of shapes ", *output.footprint.shape,
+              " and ", *other.footprint.shape, " overlap");
       // A tee stores before the rest of the expression reads.
       const bool read_first = output.role != Role::tee || (output.first_source <= j && j < i);
       if (!read_first || !in_place(output, other)) result |= OperandSet{1} << i;
@@ -40,18 +40,23 @@ inline OperandSet hazardous_outputs(const Call& call) {
 
 LANEWISE_COLD inline void run_with_buffers(Call& call, OperandSet outputs, FunctionRef<void()> body) {
   if (outputs == 0) return body();
-  const int index = std::countr_zero(outputs);
+  const int index = lowest_bit(outputs);
   Operand& output = call.operands[index];
   const Operand home = output;
   const AxisSet axes = varying_axes(call, OperandSet{1} << index);
   Index counts[max_axes];
   for (int axis = 0; axis < max_axes; ++axis) counts[axis] = axes >> axis & 1 ? call.extents[axis] : 1;
 
-  const Scratch<std::byte> buffer(lay_out_densely(output, axes, call.extents, home.strides));
-  output.address = reinterpret_cast<Address>(buffer.data());
+  // A tee's target is also read, so its strides, which decide the order of sums, must stay.
+  const bool dense = home.role != Role::tee;
+  const Scratch<std::byte> buffer(dense ? lay_out_densely(output, axes, call.extents, home.strides)
+                                        : static_cast<Index>(home.range.end - home.range.begin));
+  output.address = reinterpret_cast<Address>(buffer.data()) +
+                   (dense ? 0 : home.address - static_cast<Address>(home.range.begin));
   const Operand away = output;
   const auto transfer = [&](const Operand& to, const Operand& from) {
-    copy_strided(home.copy, home.element_size, {to.address, to.strides}, {from.address, from.strides}, counts, max_axes);
+    copy_strided(home.copy, home.element_size, {to.address, to.strides}, {from.address, from.strides}, counts,
+                 max_axes);
   };
   if (home.role == Role::update) transfer(away, home);
   run_with_buffers(call, outputs & (outputs - 1), body);

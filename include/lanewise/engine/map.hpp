@@ -19,12 +19,13 @@ struct Statistics : Lazy {
   /// New operands, as yet without memory.
   static Statistics add_to(Call& call) {
     const Statistics result{{}, call.count};
-    for (std::size_t i = 0; i < fields; ++i) call.add(0, sizeof(A), &copy_plane<Carrier<sizeof(A)>>, Role::input);
+    for (std::size_t i = 0; i < fields; ++i)
+      call.add(0, sizeof(A), &copy_plane<Carrier<sizeof(A)>>, Role::repeating);
     return result;
   }
 
   OperandSet operands() const { return ((OperandSet{1} << fields) - 1) << first; }
-  Slot<A> field(std::size_t i) const { return {{}, first + static_cast<int>(i)}; }
+  Slot<A, true> field(std::size_t i) const { return {{}, first + static_cast<int>(i)}; }
 
   template <std::same_as<A>>
   LANEWISE_INLINE auto reader(const Stream* streams) const {
@@ -40,7 +41,9 @@ struct Statistics : Lazy {
   LANEWISE_INLINE auto writer(const Stream* streams) const {
     return [first = first, streams](const auto& at, const Record& record) {
       const auto values = fields_of<A>(record);
-      unroll<fields>([&](std::size_t i) { Store<A>{first + static_cast<int>(i)}.template writer<A>(streams)(at, values[i]); });
+      unroll<fields>([&](std::size_t i) {
+        Store<A>{first + static_cast<int>(i)}.template writer<A>(streams)(at, values[i]);
+      });
     };
   }
 };
@@ -58,78 +61,68 @@ struct Held : Lazy {
   }
 };
 
-struct NothingHeld {};
+/// The formula of a held record that is itself the function to apply.
+struct Invoke {
+  auto operator()(const auto& function, const auto&... x) const { return function(x...); }
+};
 
-/// Writes a bound expression to a bound sink. The statistics of `Record` are loaded outside the inner loop.
-template <class A, class Source, class Target, class Record = NothingHeld>
+using NothingHeld = Constant<int>;
+
+/// Writes a bound expression to a bound sink. The node `outer` is evaluated outside the inner loop, for
+/// `Held` to yield.
+template <class A, class Source, class Target, class Outer = NothingHeld>
 struct Mapping {
-  static constexpr std::size_t held_fields = field_count<A, Record>;
-
   Source source;
   Target target;
   OperandSet written;
-  int first_held = 0;
+  Outer outer = {};
 
   Pass pass() const {
-    const OperandSet held = ((OperandSet{1} << held_fields) - 1) << first_held;
-    Pass result{this, &by_rows, nullptr, source.operands() | target.operands() | held, written, held};
-    if constexpr (held_fields > 0) result.by_columns = &by_columns;
+    Pass result{this,    &by_rows,        nullptr, source.operands() | target.operands() | outer.operands(),
+                written, outer.operands()};
+    if constexpr (!std::is_same_v<Outer, NothingHeld>) result.by_columns = &by_columns;
     return result;
   }
 
-  template <class Load>
-  LANEWISE_INLINE Record load_held(const Tile& tile, Index row, const Load& load_field) const {
-    return make_record<A, Record>([&](std::size_t i) {
-      const Stream& stream = tile.streams[first_held + static_cast<int>(i)];
-      return load_field(reinterpret_cast<const A*>(stream.address + row * stream.pitch));
-    });
-  }
-
-  LANEWISE_KERNEL static void by_rows(const void* program, const Tile& given) {
+  LANEWISE_KERNEL static void by_rows(const void* program, const Tile& tile) {
     const auto& self = *static_cast<const Mapping*>(program);
-    const Tile tile = given;
     const auto read = self.source.template reader<A>(tile.streams);
     const auto write = self.target.template writer<A>(tile.streams);
-    for (Index row = 0; row < tile.rows; ++row) {
-      const Record held = self.load_held(tile, row, [](const A* field) { return Batch<A>(*field); });
+    const Index rows = tile.rows, width = tile.width;
+    for (Index row = 0; row < rows; ++row) {
+      const auto held = self.outer.template reader<A>(tile.streams)(Place<Repeated>{row, 0, {}});
       const auto step = [&](Index column, auto count) LANEWISE_LAMBDA {
-        const Place<decltype(count), Record> at{row, column, count, held};
+        const Place<decltype(count), decltype(held)> at{row, column, count, held};
         write(at, read(at));
       };
       // A long row starts with a partial batch that aligns its stores. One loop does both ends of the row.
       Index partial = 0;
-      if (tile.width >= 16 * lanes<A> && tile.lead >= 0) {
-        const Stream& lead = tile.streams[tile.lead];
-        partial = -(lead.address + row * lead.pitch) >> tile.lead_shift & (lanes<A> - 1);
-      }
-      for (Index column = 0;; partial = tile.width - column) {
+      if (width >= 16 * lanes<A>)
+        partial = -(tile.lead->address + row * tile.lead->pitch) >> tile.lead_shift & (lanes<A> - 1);
+      for (Index column = 0;; partial = width - column) {
         if (partial > 0) step(column, static_cast<int>(partial));
-        if ((column += partial) == tile.width) break;
-        for (; column <= tile.width - lanes<A>; column += lanes<A>) step(column, Whole{});
+        for (column += partial; column <= width - lanes<A>; column += lanes<A>) step(column, Whole{});
+        if (column == width) break;
       }
     }
   }
 
-  LANEWISE_KERNEL static void by_columns(const void* program, const Tile& given) {
+  LANEWISE_KERNEL static void by_columns(const void* program, const Tile& tile) {
     const auto& self = *static_cast<const Mapping*>(program);
-    const Tile tile = given;
     const auto read = self.source.template reader<A>(tile.streams);
     const auto write = self.target.template writer<A>(tile.streams);
-    // A few rows share each load of statistics. More would be too many streams for the prefetchers.
-    Index group = 4;
-    for (int i = 0; i < int{held_fields}; ++i) group = tile.streams[self.first_held + i].pitch == 0 ? group : 1;
-    for (Index top = 0; top < tile.rows; top += group) {
-      const Index bottom = lesser(top + group, tile.rows);
-      const auto strip = [&](Index column, auto count) LANEWISE_LAMBDA {
-        const Record held = self.load_held(tile, top, [&](const A* field) { return load<A>(field + column, count); });
+    // A few rows share what is held. More would be too many streams for the caches.
+    const Index rows = tile.rows, width = tile.width, group = tile.rows_share_held ? 8 : 1;
+    for (Index top = 0; top < rows; top += group) {
+      const auto hold = self.outer.template reader<A>(tile.streams);
+      const Index bottom = lesser(top + group, rows);
+      for_each_batch<A>(width, [&](Index column, auto count) LANEWISE_LAMBDA {
+        const auto held = hold(Place<decltype(count)>{top, column, count});
         for (Index row = top; row < bottom; ++row) {
-          const Place<decltype(count), Record> at{row, column, count, held};
+          const Place<decltype(count), decltype(held)> at{row, column, count, held};
           write(at, read(at));
         }
-      };
-      Index column = 0;
-      for (; column <= tile.width - lanes<A>; column += lanes<A>) strip(column, Whole{});
-      if (column < tile.width) strip(column, static_cast<int>(tile.width - column));
+      });
     }
   }
 };
@@ -146,12 +139,14 @@ Mapping<A, Source, Target> mapping(const Call& call, const Source& source, const
   return {source, target, written_by(call, target)};
 }
 
-/// `target = function(record, inputs...)`, with the record of `statistics`.
-template <class A, class Record, class Function, class Target, class... Inputs>
-auto mapping_with(const Call& call, Statistics<A, Record> statistics, Function function, const Target& target,
+/// `target = function(outer, inputs...)`, where `outer` changes only from block to block or from channel to
+/// channel.
+template <class A, class Outer, class Function, class Target, class... Inputs>
+auto mapping_with(const Call& call, const Outer& outer, Function function, const Target& target,
                   const Inputs&... inputs) {
-  const auto source = formula(function, Held{}, inputs...);
-  return Mapping<A, std::remove_const_t<decltype(source)>, Target, Record>{source, target, written_by(call, target), statistics.first};
+  using Source = decltype(formula(function, Held{}, inputs...));
+  return Mapping<A, Source, Target, Outer>{formula(function, Held{}, inputs...), target,
+                                           written_by(call, target), outer};
 }
 
 /// Runs a pass over the whole call.
@@ -160,7 +155,7 @@ inline void run_pass(Call& call, const Pass& pass) {
     const Index size = call.size(call.all_axes());
     if (size == 0) return;
     const Grid grid(call, pass, call.all_axes(), call.extents);
-    run_grid(call, pass, grid, {}, workers_for(call.on, size, thread_grain), [](Stager&) {});
+    run_grid(call, pass, grid, {}, workers_for(call.on, size, thread_grain), [](Stager&) {}, true);
     call.tee_count = 0;
   });
 }
@@ -171,8 +166,9 @@ auto copy_type() {
   using From = typename Source::Value;
   using To = typename Target::Value;
   if constexpr (Integral<From> && (Integral<To> || std::is_same_v<To, bool>)) {
-    return std::conditional_t<needs_unsigned<From> || (needs_unsigned<To> && std::is_unsigned_v<From>), std::uint64_t,
-                              IntegerType<From, std::conditional_t<HoldsAll<std::int32_t, To>, From, std::int64_t>>>{};
+    return std::conditional_t<
+        needs_unsigned<From> || (needs_unsigned<To> && std::is_unsigned_v<From>), std::uint64_t,
+        IntegerType<From, std::conditional_t<HoldsAll<std::int32_t, To>, From, std::int64_t>>>{};
   } else if constexpr (Integral<From> && sizeof(From) > 2 && Half<To>) {
     return double{};
   } else {

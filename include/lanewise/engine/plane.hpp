@@ -3,9 +3,8 @@
 // Strided copies, which give kernels contiguous rows whatever the layout. They are out of line and shared by
 // all kernels, and addresses are integers because some operands have no memory.
 
+#include <lanewise/engine/bits.hpp>
 #include <lanewise/simd/convert.hpp>
-
-#include <bit>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
@@ -66,22 +65,60 @@ LANEWISE_INLINE void transpose_square(Batches<A, Batch<A>::size>& square) {
 
 /// From contiguous columns to contiguous rows.
 template <class T>
-LANEWISE_KERNEL LANEWISE_NOINLINE void transpose_plane(Plane target, Plane source, Index rows, Index columns) {
+LANEWISE_KERNEL LANEWISE_NOINLINE void transpose_plane(Plane target, Plane source, Index rows,
+                                                       Index columns) {
   using A = CarrierLane<T>;
-  for (Index row = 0; row < rows; row += lanes<A>) {
-    const int height = lanes_for<A>(rows - row);
-    for (Index column = 0; column < columns; column += lanes<A>) {
-      const int width = lanes_for<A>(columns - column);
+  for (Index column = 0; column < columns; column += lanes<A>) {
+    const int width = lanes_for<A>(columns - column);
+    for (Index row = 0; row < rows; row += lanes<A>) {
+      const int height = lanes_for<A>(rows - row);
       Batches<A, Batch<A>::size> square;
       unroll<Batch<A>::size>([&](std::size_t i) {
         square[i] = load<A>(source.at<T>(row, column + lesser(static_cast<Index>(i), width - 1)), height);
       });
       transpose_square<A>(square);
       unroll<Batch<A>::size>([&](std::size_t i) {
-        if (static_cast<int>(i) < height) store_carried(target.at<T>(row + static_cast<Index>(i), column), square[i], width);
+        if (static_cast<int>(i) < height)
+          store_carried(target.at<T>(row + static_cast<Index>(i), column), square[i], width);
       });
     }
   }
+}
+
+/// Transposes between `narrow` long rows and a dense matrix with that many columns, in either direction. Each
+/// batch that is written picks its lanes from `narrow` batches. Returns how many of the `length` positions it
+/// has done.
+template <class T>
+LANEWISE_KERNEL LANEWISE_NOINLINE Index weave(Address dense, Plane apart, Index narrow, Index length,
+                                              bool to_dense) {
+  using A = CarrierLane<T>;
+  using Lane = std::make_unsigned_t<A>;
+  const Plane together{dense, lanes<A> * Index{sizeof(T)}, narrow * Index{sizeof(T)}};
+  const Plane target = to_dense ? together : apart, source = to_dense ? apart : together;
+  const Index whole = length / lanes<A> * lanes<A>;
+  for (Index i = 0; i < narrow; ++i) {
+    Lane batch_of[Batch<A>::size], lane_of[Batch<A>::size];
+    const auto count = static_cast<unsigned>(narrow), width = static_cast<unsigned>(lanes<A>),
+               own = static_cast<unsigned>(i);
+    unsigned quotient = own * width / count, remainder = own * width % count;
+    for (unsigned lane = 0; lane < width; ++lane) {
+      batch_of[lane] = to_dense ? remainder : (lane * count + own) / width;
+      lane_of[lane] = to_dense ? quotient : (lane * count + own) % width;
+      if (++remainder == count) remainder = 0, ++quotient;
+    }
+    const auto batches = load_bits<A>(batch_of, Whole{});
+    const auto order = load_bits<Lane>(lane_of, Whole{});
+    for (Index at = 0; at < whole; at += lanes<A>) {
+      const auto pick = [&](Index k) { return xsimd::swizzle(load<A>(source.at<T>(k, at), Whole{}), order); };
+      Batch<A> result = select(batches == 0, pick(0), pick(1));
+      if (narrow > 2) result = select(batches == 2, pick(2), result);
+      if (narrow > 3) result = select(batches == 3, pick(3), result);
+      if (narrow > 4) result = select(batches == 4, pick(4), result);
+      if (narrow > 5) result = select(batches == 5, pick(5), result);
+      store_carried(target.at<T>(i, at), result, Whole{});
+    }
+  }
+  return whole;
 }
 
 /// Copies a matrix. If the source repeats along rows and the target is dense, it must have a batch to spare.
@@ -90,10 +127,24 @@ LANEWISE_KERNEL void copy_plane(Plane target, Plane source, Index rows, Index co
   using A = CarrierLane<T>;
   constexpr Index size = sizeof(T);
   const bool to_rows = target.column_stride == size;
+  if constexpr (lanes<A> >= 8) {
+    if (to_rows && source.row_stride == size && lesser(rows, columns) <= lanes<A> / 4 + 2 &&
+        lesser(rows, columns) > 1 && greater(rows, columns) >= 4 * lanes<A>) {
+      if (source.column_stride == rows * size && rows < columns) {
+        const Index done = weave<T>(source.address, target, rows, columns, false);
+        source.address += done * source.column_stride, target.address += done * size, columns -= done;
+      } else if (target.row_stride == columns * size && columns < rows) {
+        const Index done =
+            weave<T>(target.address, {source.address, source.column_stride, size}, columns, rows, true);
+        source.address += done * size, target.address += done * target.row_stride, rows -= done;
+      }
+    }
+  }
   if (to_rows && source.column_stride == 0 && target.row_stride == columns * size) {
     for (Index row = 0; row < rows; ++row) {
       const Batch<A> value(read_carried(source.at<T>(row, 0)));
-      for (Index column = 0; column < columns; column += lanes<A>) store_carried(target.at<T>(row, 0) + column, value, Whole{});
+      for (Index column = 0; column < columns; column += lanes<A>)
+        store_carried(target.at<T>(row, 0) + column, value, Whole{});
     }
   } else if (to_rows && source.column_stride == size) {
     for (Index row = 0; row < rows; ++row) {
@@ -102,7 +153,8 @@ LANEWISE_KERNEL void copy_plane(Plane target, Plane source, Index rows, Index co
         store_carried(target.at<T>(row, column), load<A>(source.at<T>(row, column), count), count);
       }
     }
-  } else if (to_rows && source.row_stride == size && lesser(rows, lanes<A>) * lesser(columns, lanes<A>) > 3 * lanes<A>) {
+  } else if (to_rows && source.row_stride == size &&
+             lesser(rows, lanes<A>) * lesser(columns, lanes<A>) > 3 * lanes<A>) {
     transpose_plane<T>(target, source, rows, columns);
   } else {
     if (columns < rows && columns < 8) {  // The longer loop goes inside.
@@ -140,25 +192,29 @@ struct Strided {
 };
 
 /// Copies the planes of two axes, for every position on the axes in the mask `others`.
-inline void copy_planes(PlaneCopy copy, Plane target, Plane source, Index rows, Index columns, unsigned others,
-                        const Index* counts, const Index* target_strides, const Index* source_strides) {
+inline void copy_planes(PlaneCopy copy, Plane target, Plane source, Index rows, Index columns,
+                        unsigned others, const Index* counts, const Index* target_strides,
+                        const Index* source_strides) {
   if (others == 0) return copy(target, source, rows, columns);
-  const int axis = std::countr_zero(others);
+  const int axis = lowest_bit(others);
   for (Index i = 0; i < counts[axis]; ++i) {
-    copy_planes(copy, target, source, rows, columns, others & (others - 1), counts, target_strides, source_strides);
+    copy_planes(copy, target, source, rows, columns, others & (others - 1), counts, target_strides,
+                source_strides);
     target.address += target_strides[axis];
     source.address += source_strides[axis];
   }
 }
 
 /// Copies an array, as planes of the target's finest axis and the source's.
-inline void copy_strided(PlaneCopy copy, Index element_size, Strided target, Strided source, const Index* counts, int rank) {
+inline void copy_strided(PlaneCopy copy, Index element_size, Strided target, Strided source,
+                         const Index* counts, int rank) {
   unsigned others = 0;
   for (int axis = 0; axis < rank; ++axis) others |= counts[axis] > 1 ? 1u << axis : 0;
   const auto take_finest = [&](const Index* strides) {
     int finest = -1;
     for (int axis = 0; axis < rank; ++axis) {
-      if (others >> axis & 1 && (finest < 0 || magnitude(strides[axis]) < magnitude(strides[finest]))) finest = axis;
+      if (others >> axis & 1 && (finest < 0 || magnitude(strides[axis]) < magnitude(strides[finest])))
+        finest = axis;
     }
     if (finest >= 0) others ^= 1u << finest;
     return finest;
@@ -170,7 +226,9 @@ inline void copy_strided(PlaneCopy copy, Index element_size, Strided target, Str
     to.column_stride = target.strides[axis];
     from.column_stride = source.strides[axis];
   }
-  if (const int axis = take_finest(magnitude(from.column_stride) > element_size ? source.strides : target.strides); axis >= 0) {
+  if (const int axis =
+          take_finest(magnitude(from.column_stride) > element_size ? source.strides : target.strides);
+      axis >= 0) {
     rows = counts[axis];
     to.row_stride = target.strides[axis];
     from.row_stride = source.strides[axis];

@@ -20,7 +20,8 @@ concept Accumulator = requires(const T& a) {
 template <class A, class Record>
 LANEWISE_INLINE Record load_record(Records records, Index slot) {
   return make_record<A, Record>([&](std::size_t i) {
-    return load<A>(reinterpret_cast<const A*>(records.address + static_cast<Index>(i) * records.pitch) + slot, Whole{});
+    return load<A>(reinterpret_cast<const A*>(records.address + static_cast<Index>(i) * records.pitch) + slot,
+                   Whole{});
   });
 }
 
@@ -28,7 +29,8 @@ template <class A, class Record, class Count = Whole>
 LANEWISE_INLINE void store_record(Records records, Index slot, const Record& record, Count count = {}) {
   const auto fields = fields_of<A>(record);
   unroll<field_count<A, Record>>([&](std::size_t i) {
-    store(reinterpret_cast<A*>(records.address + static_cast<Index>(i) * records.pitch) + slot, fields[i], count);
+    store(reinterpret_cast<A*>(records.address + static_cast<Index>(i) * records.pitch) + slot, fields[i],
+          count);
   });
 }
 
@@ -46,7 +48,9 @@ struct StateKernels {
     for (Index slot = 0; slot < count; slot += lanes<A>) {
       const auto before = load_record<A, State>(into, slot);
       const State merged = before.merge(load_record<A, State>(from, slot));
-      store_record<A>(into, slot, select_fields<A>(first_lanes<A>(lanes_for<A>(count - slot)), fields_of<A>(merged), fields_of<A>(before)));
+      store_record<A>(into, slot,
+                      select_fields<A>(first_lanes<A>(lanes_for<A>(count - slot)), fields_of<A>(merged),
+                                       fields_of<A>(before)));
     }
   }
 
@@ -78,12 +82,15 @@ struct TileKernels {
     const auto read = static_cast<const Source*>(source)->template reader<A>(tile.streams);
     const Index rows = tile.rows, width = tile.width;
     for (Index column = 0; column < width; column += lanes<A>) {
-      store_record<A>(states, column, State::of(Across<A, decltype(read)>{read, column, lanes_for<A>(width - column), rows, offset}));
+      store_record<A>(
+          states, column,
+          State::of(Across<A, decltype(read)>{read, column, lanes_for<A>(width - column), rows, offset}));
     }
   }
 };
 
-/// Reduces `source` over `axes` into a `State` for each block, which `finish` turns into a record of statistics.
+/// Reduces `source` over `axes` into a `State` for each block, which `finish` turns into a record of
+/// statistics.
 template <Accumulator State, class Source, class Finish>
 class Reduce {
  public:
@@ -91,11 +98,15 @@ class Reduce {
   using Record = std::invoke_result_t<Finish, State>;
 
   Reduce(Call& call, AxisSet axes, const Source& source, const Finish& finish)
-      : statistics(Statistics<A, Record>::add_to(call)), call_(call), axes_(axes), source_(source), finish_(finish) {}
+      : statistics(Statistics<A, Record>::add_to(call)),
+        call_(call),
+        axes_(axes),
+        source_(source),
+        finish_(finish) {}
 
   /// The pass `target = function(record, inputs...)` over all elements.
   auto per_element(const auto& function, const auto& target, const auto&... inputs) const {
-    return mapping_with(call_, statistics, function, target, inputs...);
+    return mapping_with<A>(call_, statistics, function, target, inputs...);
   }
 
   /// The pass `target = function(record, inputs...)` over the blocks.
@@ -103,7 +114,8 @@ class Reduce {
     return mapping<A>(call_, formula(function, statistics, inputs...), target);
   }
 
-  void run(const Pass& over_elements, const Pass& over_blocks) const {
+  /// See `BlockPasses`.
+  void run(const Pass& over_elements, const Pass& over_blocks, const Pass& from_kept = {}) const {
     using Shared = StateKernels<State>;
     const Reducer reducer{.reads = {.program = &source_, .operands = source_.operands()},
                           .along = &TileKernels<State, Source>::along,
@@ -116,26 +128,29 @@ class Reduce {
                           .lane_size = sizeof(A),
                           .state_fields = field_count<A, State>,
                           .statistics = statistics.operands(),
-                          .in_order = requires { State::in_order; }};
-    run_blocks(call_, axes_, reducer, over_elements, over_blocks);
+                          .in_order = requires {State::in_order;
   }
-
-  /// Runs with `per_element` alone.
-  void map(const auto& function, const auto& target, const auto&... inputs) const {
-    run(per_element(function, target, inputs...).pass(), {});
-  }
-
-  /// Runs, and writes each block's record to a sink.
-  void store(const auto& target) const { run({}, mapping<A>(call_, statistics, target).pass()); }
-
-  const Statistics<A, Record> statistics;
-
- private:
-  Call& call_;
-  AxisSet axes_;
-  Source source_;
-  Finish finish_;
 };
+run_blocks(call_, axes_, reducer, {over_elements, over_blocks, from_kept});
+}  // namespace lanewise::inline LANEWISE_ISA::detail
+
+/// Runs with `per_element` alone.
+void map(const auto& function, const auto& target, const auto&... inputs) const {
+  run(per_element(function, target, inputs...).pass(), {});
+}
+
+/// Runs, and writes each block's record to a sink.
+void store(const auto& target) const { run({}, mapping<A>(call_, statistics, target).pass()); }
+
+const Statistics<A, Record> statistics;
+
+private:
+Call& call_;
+AxisSet axes_;
+Source source_;
+Finish finish_;
+}
+;
 
 template <Accumulator State, class Source, class Finish>
 Reduce<State, Source, Finish> reduce(Call& call, AxisSet axes, const Source& source, const Finish& finish) {
@@ -147,7 +162,8 @@ template <class A, class Record>
 class Temporary {
  public:
   Temporary(Call& call, AxisSet axes, OperandSet like)
-      : statistics(Statistics<A, Record>::add_to(call)), memory_(call.size(axes) * Index{field_count<A, Record>}) {
+      : statistics(Statistics<A, Record>::add_to(call)),
+        memory_(call.size(axes) * Index{field_count<A, Record>}) {
     const Index* order = leading_operand(call, like, call.all_axes())->strides;
     auto address = reinterpret_cast<Address>(memory_.data());
     for (const int index : Members{statistics.operands()}) {

@@ -10,7 +10,10 @@ class Slabs {
  public:
   /// Cuts only `axes`, the coarsest of `order` first, into slabs of about `elements`.
   Slabs(const Call& call, AxisSet axes, const Index* order, Index elements)
-      : counts(call.extents), call_(call), steps_(call.extents), loops_(sort_axes(axes, call.extents, order)) {
+      : counts(call.extents),
+        call_(call),
+        steps_(call.extents),
+        loops_(sort_axes(axes, call.extents, order)) {
     for (int axis = 0; axis < call.rank; ++axis) counts[axis] = 1;
     Index size = greater(call.size(call.all_axes() & ~axes), 1);
     for (int depth = 0; depth < loops_.size; ++depth) {
@@ -22,7 +25,8 @@ class Slabs {
     }
   }
 
-  /// Calls `body(slab, place, origin)` for each slab, with its place among the slabs and its first coordinates.
+  /// Calls `body(slab, place, origin)` for each slab, with its place among the slabs and its first
+  /// coordinates.
   void for_each(FunctionRef<void(Call&, const PerAxis&, const PerAxis&)> body) const {
     const Index total = loops_.positions(counts);
     const int workers = workers_for(call_.on, call_.size(call_.all_axes()), thread_grain);

@@ -18,6 +18,7 @@ struct TileShape {
   TileCounts most = {1, 1, 1, 1};
   Index row_step = 1;         // Positions from row to row, if the columns take some of the same axis.
   int ragged_axis = no_axis;  // An inner axis of the columns that some tiles do not cover as far as `most`.
+  bool keeps = false;         // What is written to a kept operand will be read.
 };
 
 class Stager {
@@ -28,7 +29,7 @@ class Stager {
   /// Points consecutive operands at arrays that are `pitch` bytes apart.
   void relocate(OperandSet operands, Address address, Index pitch) {
     for (const int index : Members{operands & pass_.operands}) {
-      entries_[index].address = address + (index - std::countr_zero(operands)) * pitch;
+      entries_[index].address = address + (index - lowest_bit(operands)) * pitch;
       entries_[index].buffered_counts = {};
     }
   }
@@ -42,16 +43,21 @@ class Stager {
       for (int axis = 0; axis < call_.rank; ++axis) address += position[axis] * operand.strides[axis];
       if (entry.mode == Mode::direct) {
         streams_[index].address = address;
+      } else if (entry.mode == Mode::kept) {
+        streams_[index].address = reinterpret_cast<Address>(buffers_.data() + entry.offset);
       } else {
         stage(index, address, counts);
       }
     }
-    return {streams_.entries, counts[0], counts[1] * counts[2] * counts[3], lead_, lead_shift_};
+    return {streams_.entries, counts[0],   counts[1] * counts[2] * counts[3],
+            &streams_[lead_], lead_shift_, rows_share_held_};
   }
 
-  /// Runs the pass on the tile at `position`.
-  void run(const PerAxis& position, const TileCounts& counts) {
-    (held_by_row_ ? pass_.by_rows : pass_.by_columns)(pass_.program, open(position, counts));
+  void run(const PerAxis& position, const TileCounts& counts) { run(open(position, counts), counts); }
+
+  /// Runs the pass on the open tile.
+  void run(const Tile& tile, const TileCounts& counts) {
+    (held_by_row_ ? pass_.by_rows : pass_.by_columns)(pass_.program, tile);
     for (const int index : Members{pass_.written & staged_}) {
       const Operand& operand = call_.operands[index];
       const Entry& entry = entries_[index];
@@ -62,7 +68,7 @@ class Stager {
   }
 
  private:
-  enum class Mode { direct, splat, gather };
+  enum class Mode { direct, splat, gather, kept };
 
   struct Entry {
     Address address;
@@ -116,16 +122,33 @@ class Stager {
       Entry& entry = entries_[index];
       entry.mode = Mode::direct;
       streams_[index] = {0, entry.strides[0], -1, streaming && operand.role == Role::output};
-      if ((staged_ >> index & 1) == 0) continue;
-      entry.mode = (uniform & ~pass_.held) >> index & 1 ? Mode::splat : Mode::gather;
+      rows_share_held_ &= (pass_.held >> index & 1) == 0 || entry.strides[0] == 0;
+      Index size = 0;
+      if (operand.role == Role::kept) {
+        // Rows of whole batches, an odd number of cache lines apart so that a column spreads over the cache's
+        // sets.
+        const Index pitch = (dense_strides(shape.most, operand.element_size)[0] + 63) / 64 * 64 | 64;
+        entry.mode = Mode::kept;
+        streams_[index] = {0, shape.keeps ? pitch : 0, shape.keeps ? -1 : 0, false};
+        size = shape.most[0] * streams_[index].pitch;
+      } else if (staged_ >> index & 1) {
+        const bool masked = operand.role == Role::repeating || operand.role == Role::index;
+        entry.mode = masked && (uniform & ~pass_.held) >> index & 1 ? Mode::splat : Mode::gather;
+        entry.buffered_counts = {};
+        const TileCounts counts = buffer_counts(entry, shape.most);
+        size = counts[0] * dense_strides(counts, operand.element_size)[0];
+      } else {
+        continue;
+      }
       entry.offset = bytes;
-      entry.buffered_counts = {};
-      const TileCounts counts = buffer_counts(entry, shape.most);
-      const Index size = counts[0] * dense_strides(counts, operand.element_size)[0];
       bytes += (size + 2 * memory_alignment) & -memory_alignment;
     }
-    lead_ = pass_.written != 0 ? std::countr_zero(pass_.written) : -1;
-    if (lead_ >= 0) lead_shift_ = std::countr_zero(static_cast<unsigned>(call_.operands[lead_].element_size));
+    if (pass_.written != 0) {
+      lead_ = lowest_bit(pass_.written);
+      lead_shift_ = floor_log2(call_.operands[lead_].element_size);
+    } else {
+      streams_[lead_] = {};
+    }
     return bytes;
   }
 
@@ -141,23 +164,25 @@ class Stager {
     entry.buffered = address;
     entry.buffered_counts = counts;
     if (buffered || (pass_.written >> index & 1 && operand.role != Role::update)) return;
-    copy_strided(operand.copy, operand.element_size, {buffer, dense.entries}, {address, entry.strides.entries},
-                 counts.entries, tile_rank);
+    copy_strided(operand.copy, operand.element_size, {buffer, dense.entries},
+                 {address, entry.strides.entries}, counts.entries, tile_rank);
   }
 
   const Call& call_;
   const Pass& pass_;
   Table<Entry, max_operands> entries_;
-  Table<Stream, max_operands> streams_;
+  Table<Stream, max_operands + 1> streams_;
   OperandSet staged_;
   bool held_by_row_;
-  int lead_;
+  bool rows_share_held_ = true;
+  int lead_ = max_operands;
   int lead_shift_ = 0;
   Scratch<std::byte> buffers_;
 };
 
 /// Stores the part of each pending tee that a tile covers.
-inline void run_tees(const Call& call, const TileShape& shape, const PerAxis& position, const TileCounts& counts) {
+inline void run_tees(const Call& call, const TileShape& shape, const PerAxis& position,
+                     const TileCounts& counts) {
   for (int i = 0; i < call.tee_count; ++i) Stager(call, call.tees[i].pass, shape).run(position, counts);
 }
 

@@ -19,7 +19,9 @@ struct Apply : Lazy {
   /// The shape that the operands broadcast to.
   Dims shape(const char* operation = "shape") const {
     Dims result;
-    const auto include = [&](const auto& x) { result = broadcast_shapes(operation, result, shape_of(operation, x)); };
+    const auto include = [&](const auto& x) {
+      result = broadcast_shapes(operation, result, shape_of(operation, x));
+    };
     std::apply([&](const auto&... x) { (include(x), ...); }, arguments);
     return result;
   }
@@ -39,14 +41,15 @@ struct Apply : Lazy {
 
   template <class A>
   LANEWISE_INLINE auto reader(const Stream* streams) const {
-    return std::apply([&](const auto&... x) LANEWISE_LAMBDA { return rule.template reader<A>(streams, x...); },
-                      arguments);
+    return std::apply(
+        [&](const auto&... x) LANEWISE_LAMBDA { return rule.template reader<A>(streams, x...); }, arguments);
   }
 };
 
 template <class Rule, Input... Arguments>
 auto apply_rule(Rule rule, Arguments&&... arguments) {
-  return Apply<Rule, NodeOf<Arguments>...>{{}, std::move(rule), {to_node(std::forward<Arguments>(arguments))...}};
+  return Apply<Rule, NodeOf<Arguments>...>{
+      {}, std::move(rule), {to_node(std::forward<Arguments>(arguments))...}};
 }
 
 /// A user's function as a kernel holds it: a copy if that is cheap, so that its captures stay in registers.
@@ -71,7 +74,9 @@ auto yielded_value() {
     return bool{};
   } else if constexpr (Kind == Yields::real || !((IntegerValued<Nodes> || Boolean<Nodes>) && ...)) {
     return RealType<Nodes...>{};
-  } else if constexpr (((IntegerValued<Nodes> && !is_constant<Nodes> && needs_unsigned<typename Nodes::Value>) || ...)) {
+  } else if constexpr (((IntegerValued<Nodes> && !is_constant<Nodes> &&
+                         needs_unsigned<typename Nodes::Value>) ||
+                        ...)) {
     return std::uint64_t{};
   } else {
     return std::int64_t{};
@@ -113,8 +118,9 @@ using LanesOf = std::conditional_t<Boolean<Node>, Mask<A>, Batch<A>>;
 template <class Function>
 struct PerBatch {
   template <class... Nodes>
-  using Value = std::conditional_t<AnyMask<std::invoke_result_t<const Function&, LanesOf<Nodes, RealType<Nodes...>>...>>,
-                                   bool, RealType<Nodes...>>;
+  using Value = std::conditional_t<
+      AnyMask<std::invoke_result_t<const Function&, LanesOf<Nodes, RealType<Nodes...>>...>>, bool,
+      RealType<Nodes...>>;
 
   Function function;
 
@@ -126,9 +132,8 @@ struct PerBatch {
       using C = RealType<Nodes...>;
       return convert_reader<A, C, Value<Nodes...>>(reader<C>(streams, x...));
     } else {
-      return [function = function, ... read = x.template reader<A>(streams)](const auto& at) LANEWISE_LAMBDA {
-        return function(fill_unused(read(at), at.count)...);
-      };
+      return [function = function, ... read = x.template reader<A>(streams)](const auto& at)
+                 LANEWISE_LAMBDA { return function(fill_unused(read(at), at.count)...); };
     }
   }
 };
@@ -227,7 +232,8 @@ struct Comparison {
 
   template <class A, class C>
   LANEWISE_INLINE auto compare_in(const Stream* streams, const auto& left, const auto& right) const {
-    const auto read = combine_readers(function, left.template reader<C>(streams), right.template reader<C>(streams));
+    const auto read =
+        combine_readers(function, left.template reader<C>(streams), right.template reader<C>(streams));
     if constexpr (sizeof(A) == sizeof(C)) {
       return combine_readers([](auto mask) { return xsimd::batch_bool_cast<A>(mask); }, read);
     } else {
@@ -240,7 +246,8 @@ struct Comparison {
   template <class A, class Node>
   LANEWISE_INLINE static auto exactly(const Stream* streams, const Node& x) {
     using C = std::conditional_t<IntegerValued<Node>, OwnType<Node>, double>;
-    return [read = x.template reader<C>(streams)](const auto& at) { return read_elements<C, C, A>(read, at); };
+    return
+        [read = x.template reader<C>(streams)](const auto& at) { return read_elements<C, C, A>(read, at); };
   }
 
   /// Two numbers that are the same as `double` can differ only in the bits that this drops.

@@ -40,9 +40,15 @@ struct Lifted {
   auto operator()(Ts&&... x) const {
     constexpr bool is_mask[] = {Boolean<NodeOf<Ts>>...};
     constexpr int masks = (int{Boolean<NodeOf<Ts>>} + ...);
-    static_assert(masks <= Conditions, "lanewise: bool is a mask, not a number; use where() or cast<float>()");
-    static_assert(masks >= Conditions && (Conditions == 0 || is_mask[0]), "lanewise: a condition must be bool");
-    return apply_rule(Elementwise<Function, Kind>{}, std::forward<Ts>(x)...);
+    static_assert(masks <= Conditions,
+                  "lanewise: bool is a mask, not a number; use where() or cast<float>()");
+    static_assert(masks >= Conditions && (Conditions == 0 || is_mask[0]),
+                  "lanewise: a condition must be bool");
+    if constexpr (masks == Conditions) {
+      return apply_rule(Elementwise<Function, Kind>{}, std::forward<Ts>(x)...);
+    } else {
+      return Constant<float>{};  // Keeps the message above the only one.
+    }
   }
 
   template <class... Ts>
@@ -69,18 +75,20 @@ constexpr auto lift_exact(Function function) {
 }
 
 // Named types, since a lambda in a header is not sure to be the same type in every file.
-#define LANEWISE_FUNCTION(Name, parameters, ...)                            \
-  struct Name {                                                             \
-    template <class A>                                                      \
-    LANEWISE_INLINE auto operator() parameters const { return __VA_ARGS__; } \
+#define LANEWISE_FUNCTION(Name, parameters, ...)       \
+  struct Name {                                        \
+    template <class A>                                 \
+    LANEWISE_INLINE auto operator() parameters const { \
+      return __VA_ARGS__;                              \
+    }                                                  \
   }
 
 LANEWISE_FUNCTION(Add, (Batch<A> a, Batch<A> b), a + b);
 LANEWISE_FUNCTION(Subtract, (Batch<A> a, Batch<A> b), a - b);
-LANEWISE_FUNCTION(Multiply, (Batch<A> a, Batch<A> b), opaque(a * b));
+LANEWISE_FUNCTION(Multiply, (Batch<A> a, Batch<A> b), opaque(a* b));
 LANEWISE_FUNCTION(Divide, (Batch<A> a, Batch<A> b), opaque(a / b));
 LANEWISE_FUNCTION(Negate, (Batch<A> x), -x);
-LANEWISE_FUNCTION(Both, (Mask<A> a, Mask<A> b), a & b);
+LANEWISE_FUNCTION(Both, (Mask<A> a, Mask<A> b), a& b);
 LANEWISE_FUNCTION(Either, (Mask<A> a, Mask<A> b), a | b);
 LANEWISE_FUNCTION(Not, (Mask<A> x), !x);
 LANEWISE_FUNCTION(Where, (Mask<A> condition, Batch<A> a, Batch<A> b), select(condition, a, b));
@@ -88,12 +96,12 @@ LANEWISE_FUNCTION(Minimum, (Batch<A> a, Batch<A> b), keep_nan(b, smaller(b, a)))
 LANEWISE_FUNCTION(Maximum, (Batch<A> a, Batch<A> b), keep_nan(b, larger(b, a)));
 LANEWISE_FUNCTION(Clamp, (Batch<A> x, Batch<A> low, Batch<A> high), Minimum{}(Maximum{}(x, low), high));
 LANEWISE_FUNCTION(Abs, (Batch<A> x), xsimd::abs(x));
-LANEWISE_FUNCTION(Square, (Batch<A> x), opaque(x * x));
+LANEWISE_FUNCTION(Square, (Batch<A> x), opaque(x* x));
 LANEWISE_FUNCTION(Relu, (Batch<A> x), larger(Batch<A>(0), x));
 LANEWISE_FUNCTION(Sqrt, (Batch<A> x), xsimd::sqrt(x));
 LANEWISE_FUNCTION(Rsqrt, (Batch<A> x), A{1} / opaque(xsimd::sqrt(x)));
 LANEWISE_FUNCTION(Exp, (Batch<A> x), exponential(x));
-LANEWISE_FUNCTION(Log, (Batch<A> x), opaque(xsimd::log(x)));
+LANEWISE_FUNCTION(Log, (Batch<A> x), logarithm(x));
 LANEWISE_FUNCTION(Log1p, (Batch<A> x), logarithm_1p(x));
 LANEWISE_FUNCTION(Erf, (Batch<A> x), opaque(error_function(x)));
 LANEWISE_FUNCTION(Tanh, (Batch<A> x), opaque(xsimd::tanh(x)));
@@ -103,8 +111,8 @@ LANEWISE_FUNCTION(Gated, (Batch<A> x, Batch<A> gate), opaque(larger(Batch<A>(low
 LANEWISE_FUNCTION(Silu, (Batch<A> x), Gated{}(x, logistic(x)));
 LANEWISE_FUNCTION(Gelu, (Batch<A> x), Gated{}(x, normal_distribution(x)));
 LANEWISE_FUNCTION(GeluTanh, (Batch<A> x),
-                  Gated{}(x, logistic(opaque(x * polynomial(x * x, static_cast<A>(1.5957691216057308),
-                                                            static_cast<A>(0.07135481627260025))))));
+                  Gated{}(x, logistic(opaque(x* polynomial(x* x, static_cast<A>(1.5957691216057308),
+                                                           static_cast<A>(0.07135481627260025))))));
 LANEWISE_FUNCTION(Dequantize, (Batch<A> q, Batch<A> scale, Batch<A> zero_point),
                   opaque(opaque(q - zero_point) * scale));
 LANEWISE_FUNCTION(Equal, (A a, A b), a == b);
@@ -145,7 +153,8 @@ struct Cast {
 
 }  // namespace detail
 
-// These are function objects: each takes expressions, scalars or xsimd batches, and can be given to `through`.
+// These are function objects: each takes expressions, scalars or xsimd batches, and can be given to
+// `through`.
 
 /// `condition ? a : b`
 inline constexpr auto where = detail::lift<detail::Yields::integer_from_integers, 1>(detail::Where{});
@@ -183,10 +192,10 @@ inline constexpr detail::Cast<T> cast{};
 template <class L, class R>
 concept OperandPair = (Expression<L> || Expression<R>) && Input<L> && Input<R>;
 
-#define LANEWISE_OPERATOR(symbol, ...)                        \
-  template <class L, class R>                                 \
-    requires OperandPair<L, R>                                \
-  auto operator symbol(L&& a, R&& b) {                        \
+#define LANEWISE_OPERATOR(symbol, ...)                          \
+  template <class L, class R>                                   \
+    requires OperandPair<L, R>                                  \
+  auto operator symbol(L&& a, R&& b) {                          \
     return __VA_ARGS__(std::forward<L>(a), std::forward<R>(b)); \
   }
 

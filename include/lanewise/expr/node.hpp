@@ -1,8 +1,8 @@
 #pragma once
 
 // An expression is a tree whose leaves are views and scalars. A call binds it: each view joins the call's
-// table of operands and leaves a `Slot` behind. A kernel then asks the bound tree for a reader, a closure that
-// gives the batch at any place of a tile.
+// table of operands and leaves a `Slot` behind. A kernel then asks the bound tree for a reader, a closure
+// that gives the batch at any place of a tile.
 
 #include <lanewise/core/view.hpp>
 #include <lanewise/simd/convert.hpp>
@@ -31,10 +31,12 @@ using OperandSet = std::uint64_t;
 
 enum class Role {
   input,
+  repeating,  // An input that is read through the column mask.
   output,
   update,  // An output that is read first.
   tee,     // An output that the expression around it then reads.
   index,   // Has no memory: its elements are their own offsets.
+  kept,    // Has no memory outside one tile: what a fold leaves there, the map that follows reads.
 };
 
 /// An operand within one tile, a matrix whose rows are contiguous.
@@ -44,6 +46,9 @@ struct Stream {
   Index column_mask;  // 0 if the row repeats its first batch, else all ones. It takes the place of a branch.
   bool streaming;     // The output is too large to be worth caching.
 };
+
+/// Marks the places of a kernel that goes down the rows, and will come to the next columns later.
+struct Downward {};
 
 /// The batch that starts at one row and column of a tile, and what the kernel holds in registers for it.
 template <class Count, class Held = Whole>
@@ -72,8 +77,8 @@ inline Dims broadcast_shapes(const char* operation, const Dims& a, const Dims& b
 template <class T>
 using NaturalValue = std::conditional_t<Half<T>, float, T>;
 
-/// A bound view.
-template <class T>
+/// A bound view. One that `Repeats` is cheap to broadcast along rows, for one more instruction in each load.
+template <class T, bool Repeats = false>
 struct Slot : Lazy {
   using Value = NaturalValue<T>;
   static constexpr bool has_double = std::is_same_v<T, double>;
@@ -85,11 +90,21 @@ struct Slot : Lazy {
   template <class A>
   LANEWISE_INLINE auto reader(const Stream* streams) const {
     return [address = streams[index].address, pitch = streams[index].pitch,
-            mask = streams[index].column_mask](const auto& at) LANEWISE_LAMBDA {
-      return load<A>(reinterpret_cast<const T*>(address + at.row * pitch) + (at.column & mask), at.count);
-    };
+            mask = streams[index].column_mask]<class Count, class Held>(const Place<Count, Held>& at)
+               LANEWISE_LAMBDA {
+                 const T* source = reinterpret_cast<const T*>(address + at.row * pitch) +
+                                   (Repeats ? at.column & mask : at.column);
+                 if constexpr (std::is_same_v<Held, Downward>)
+                   prefetch(reinterpret_cast<std::intptr_t>(source) + 256);
+                 return load<A>(source, at.count);
+               };
   }
 };
+
+template <class T>
+Slot<ValueOf<T>, true> bind_view(auto binder, const T& view) {
+  return {{}, binder.add(view, Role::repeating)};
+}
 
 /// A scalar, bound or not. It never widens the arithmetic.
 template <class T>
@@ -121,7 +136,7 @@ struct Leaf : Lazy {
   View<const T> view;
 
   Dims shape(const char*) const { return view.shape(); }
-  Slot<T> bind(auto binder) const { return {{}, binder.add(view, Role::input)}; }
+  auto bind(auto binder) const { return bind_view(binder, view); }
 };
 
 /// An argument as a node that an expression can keep.
@@ -158,7 +173,7 @@ LANEWISE_INLINE auto bind_input(auto binder, const T& x) {
   if constexpr (Scalar<T> || is_constant<T>) {
     return to_node(x);
   } else if constexpr (Viewable<T>) {
-    return Slot<ValueOf<T>>{{}, binder.add(x, Role::input)};
+    return bind_view(binder, x);
   } else {
     return x.bind(binder);
   }
@@ -193,8 +208,12 @@ LANEWISE_INLINE std::array<T, max_lanes> read_elements(const auto& read, const a
   std::array<T, max_lanes> elements{};
   const int count = lane_count<A>(at.count);
   for (int done = 0; done < lanes<A> && done < count; done += lanes<C>) {
-    const Place<int> part{at.row, at.column + done, lanes_for<C>(count - done)};
-    store(elements.data() + done, read(part), Whole{});
+    if constexpr (std::is_same_v<decltype(at.count), Repeated>) {
+      store(elements.data() + done, read(at), Whole{});
+    } else {
+      store(elements.data() + done, read(Place<int>{at.row, at.column + done, lanes_for<C>(count - done)}),
+            Whole{});
+    }
   }
   return elements;
 }
@@ -205,7 +224,8 @@ LANEWISE_INLINE auto convert_reader(const auto& read) {
   if constexpr (std::is_same_v<A, C> && std::is_same_v<T, C>) {
     return read;
   } else {
-    return [read](const auto& at) LANEWISE_LAMBDA { return load<A>(read_elements<T, C, A>(read, at).data(), Whole{}); };
+    return [read](const auto& at)
+               LANEWISE_LAMBDA { return load<A>(read_elements<T, C, A>(read, at).data(), Whole{}); };
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// Sinks mirror expressions: a call binds one, and a kernel asks it for a writer, which takes a place and a batch.
+// Sinks mirror expressions: a call binds one, and a kernel asks it for a writer, which takes a place and a
+// batch.
 
 #include <lanewise/expr/apply.hpp>
 
@@ -31,7 +32,9 @@ struct Store {
             streaming = streams[index].streaming](const auto& at, auto x) LANEWISE_LAMBDA {
       T* target = reinterpret_cast<T*>(address + at.row * pitch) + at.column;
       if constexpr (SameBits<A, T> && AnyBatch<decltype(x)>) {
-        if (streaming && lane_count<A>(at.count) == lanes<A> && xsimd::is_aligned(target)) return stream_bits(target, x);
+        if (streaming) [[unlikely]] {
+          if (lane_count<A>(at.count) == lanes<A> && xsimd::is_aligned(target)) return stream_bits(target, x);
+        }
       }
       store(target, x, at.count);
     };
@@ -67,9 +70,8 @@ struct Transformed {
   template <class A>
   LANEWISE_INLINE auto writer(const Stream* streams) const {
     return [function = function, read = inputs.template reader<A>(streams),
-            write = next.template writer<A>(streams)](const auto& at, auto x) LANEWISE_LAMBDA {
-      write(at, function(x, read(at), at.count));
-    };
+            write = next.template writer<A>(streams)](const auto& at, auto x)
+               LANEWISE_LAMBDA { write(at, function(x, read(at), at.count)); };
   }
 };
 
@@ -93,10 +95,11 @@ struct Unzip {
   template <class A>
   LANEWISE_INLINE auto writer(const Stream* streams) const {
     const auto combine = [&](const auto&... target) {
-      return [... write = target.template writer<A>(streams)](const auto& at, const auto& batches) LANEWISE_LAMBDA {
-        std::size_t i = 0;
-        (write(at, batches[i++]), ...);
-      };
+      return [... write = target.template writer<A>(streams)](const auto& at, const auto& batches)
+                 LANEWISE_LAMBDA {
+                   std::size_t i = 0;
+                   (write(at, batches[i++]), ...);
+                 };
     };
     return std::apply(combine, targets);
   }
@@ -161,7 +164,9 @@ template <class Function>
 struct CallFunction {
   Function function;
 
-  LANEWISE_INLINE auto operator()(auto x, auto, auto count) const { return function(fill_unused(opaque(x), count)); }
+  LANEWISE_INLINE auto operator()(auto x, auto, auto count) const {
+    return function(fill_unused(opaque(x), count));
+  }
 };
 
 template <class Function, class Next>
@@ -182,7 +187,8 @@ struct ToFixedPoint {
   LANEWISE_INLINE Batch<A> operator()(Batch<A> x, const Batches<A, 2>& parameters, auto) const {
     const auto& [scale, zero_point] = parameters;
     const auto steps = x / scale;
-    return select(isnan(steps), Batch<A>(0), round_small(bounded<A>(steps, -(1 << 20), 1 << 20))) + zero_point;
+    return select(isnan(steps), Batch<A>(0), round_small(bounded<A>(steps, -(1 << 20), 1 << 20))) +
+           zero_point;
   }
 };
 
@@ -220,7 +226,8 @@ auto through(Function function, Next&& sink) {
 /// Stores `round(x / scale) + zero_point`, with ties to even, saturated to the 8 or 16 bits of `target`. NaN
 /// gives the zero point. Both parameters may be tensors that broadcast to `target`.
 ///
-/// Errors: a scalar `scale` that is not positive and finite, or a scalar `zero_point` that `target` cannot hold.
+/// Errors: a scalar `scale` that is not positive and finite, or a scalar `zero_point` that `target` cannot
+/// hold.
 template <Viewable Target, Input Scale, Input ZeroPoint>
 auto quantize(Target&& target, Scale&& scale, ZeroPoint&& zero_point) {
   using namespace detail;
@@ -228,15 +235,18 @@ auto quantize(Target&& target, Scale&& scale, ZeroPoint&& zero_point) {
   static_assert(Integral<T> && sizeof(T) <= 2, "lanewise: quantize writes integers of 8 or 16 bits");
   if constexpr (Scalar<Scale>) {
     const auto value = convert<double>(scale);
-    require(value > 0 && value < infinity<double>, "quantize", "scale ", value, " is not positive and finite");
+    require(value > 0 && value < infinity<double>, "quantize", "scale ", value,
+            " is not positive and finite");
   }
   if constexpr (Scalar<ZeroPoint>) {
     const auto value = convert<double>(zero_point);
     require(value == convert_value<T>(value), "quantize", "zero point ", value, " is not an integer from ",
             Index{lowest<T>}, " to ", Index{highest<T>});
   }
-  return Quantize<T, NodeOf<Scale>, NodeOf<ZeroPoint>>{{}, to_sink(std::forward<Target>(target)),
-      to_node(std::forward<Scale>(scale)), to_node(std::forward<ZeroPoint>(zero_point))};
+  return Quantize<T, NodeOf<Scale>, NodeOf<ZeroPoint>>{{},
+                                                       to_sink(std::forward<Target>(target)),
+                                                       to_node(std::forward<Scale>(scale)),
+                                                       to_node(std::forward<ZeroPoint>(zero_point))};
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA

@@ -18,7 +18,7 @@ struct Offsets : Lazy {
   explicit Offsets(const Dims& shape) : layout(Unchecked{}, nullptr, shape, row_major_strides(shape)) {}
 
   Dims shape(const char*) const { return layout.shape(); }
-  Slot<T> bind(auto binder) const { return {{}, binder.add_offsets(layout)}; }
+  Slot<T, true> bind(auto binder) const { return {{}, binder.add_offsets(layout)}; }
 };
 
 /// A user's function of coordinates, applied to `Offsets`.
@@ -31,10 +31,12 @@ struct PerPosition {
   Function function;
   Dims shape;
 
-  auto borrow() const { return PerPosition<decltype(borrow_function(function))>{borrow_function(function), shape}; }
+  auto borrow() const {
+    return PerPosition<decltype(borrow_function(function))>{borrow_function(function), shape};
+  }
 
   template <class A>
-  LANEWISE_INLINE auto reader(const Stream* streams, const Slot<Index>& offsets) const {
+  LANEWISE_INLINE auto reader(const Stream* streams, const Slot<Index, true>& offsets) const {
     return [this, read = offsets.reader<Index>(streams)](const auto& at) {
       const auto offset = read_elements<Index, Index, A>(read, at);
       std::array<Result, max_lanes> results{};
@@ -90,20 +92,23 @@ struct Tee : Lazy {
 /// function in an expression it must be pure: it may run more than once per element, on any thread.
 template <class Function, Input... Operands>
 auto map(Function function, Operands&&... operands) {
-  return detail::apply_rule(detail::PerBatch<Function>{std::move(function)}, std::forward<Operands>(operands)...);
+  return detail::apply_rule(detail::PerBatch<Function>{std::move(function)},
+                            std::forward<Operands>(operands)...);
 }
 
 /// `function(operands...)` on single values: reals in the arithmetic type, integers and `bool` as they are.
 template <class Function, Input... Operands>
 auto map_scalar(Function function, Operands&&... operands) {
-  return detail::apply_rule(detail::PerElement<Function>{std::move(function)}, std::forward<Operands>(operands)...);
+  return detail::apply_rule(detail::PerElement<Function>{std::move(function)},
+                            std::forward<Operands>(operands)...);
 }
 
 /// The tensor of `shape` whose element at `position` is `function(position)`.
 template <std::invocable<const Dims&> Function>
 auto generate(const Dims& shape, Function function) {
   detail::checked_size("generate", shape, sizeof(Index));
-  return detail::apply_rule(detail::PerPosition<Function>{std::move(function), shape}, detail::Offsets<Index>(shape));
+  return detail::apply_rule(detail::PerPosition<Function>{std::move(function), shape},
+                            detail::Offsets<Index>(shape));
 }
 
 /// `values`, of shape `(C)` or `(N, C)`, lined up with the channels of `x`, which are on `axis`.
@@ -117,13 +122,14 @@ auto per_channel(Values&& values, const X& x, Integer axis = 1) {
   const Dims given = shape_of(operation, values);
   const int channel_axis = normalize_axis(operation, axis, shape.size());
   const bool per_sample = given.size() == 2 && channel_axis > 0 && (given[0] == shape[0] || given[0] == 1);
-  require(given.empty() || ((given.size() == 1 || per_sample) && given.back() == shape[channel_axis]), operation,
-          "shape ", given, " is neither (C) nor (N, C) for shape ", shape, " with channels on axis ", channel_axis);
+  require(given.empty() || ((given.size() == 1 || per_sample) && given.back() == shape[channel_axis]),
+          operation, "shape ", given, " is neither (C) nor (N, C) for shape ", shape,
+          " with channels on axis ", channel_axis);
   Dims spread = Dims::filled(shape.size(), 1);
   if (per_sample) spread[0] = given[0];
   if (!given.empty()) spread[channel_axis] = given.back();
-  return Spread<NodeOf<Values>>{{}, to_node(std::forward<Values>(values)), spread,
-                                1u << channel_axis | (per_sample ? 1u : 0u)};
+  return Spread<NodeOf<Values>>{
+      {}, to_node(std::forward<Values>(values)), spread, 1u << channel_axis | (per_sample ? 1u : 0u)};
 }
 
 /// Stores `source` to `target`, once, when the expression is evaluated, and yields what it stored.

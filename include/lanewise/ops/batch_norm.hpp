@@ -23,7 +23,8 @@ namespace detail {
 /// The axes that batch statistics are taken over.
 inline AxisSet batch_axes(const Call& call, const Channels& channels) {
   const AxisSet axes = call.all_axes() & ~(1u << channels.axis);
-  require(call.size(axes) != 1, call.operation, "shape ", call.shape, " has only one value per channel, and so no variance");
+  require(call.size(axes) != 1, call.operation, "shape ", call.shape,
+          " has only one value per channel, and so no variance");
   return axes;
 }
 
@@ -34,7 +35,8 @@ auto bind_running(Call& call, const Channels& channels, const char* name, Runnin
     static_assert(WritableView<Running>, "lanewise: an output must not be const");
     channels.check(name, running.shape());
     const int index = Binder{call, 1u << channels.axis}.add(running, Role::update);
-    const auto blend = [kept = static_cast<A>(1 - momentum), taken = static_cast<A>(momentum)](Batch<A> batch, Batch<A> present, auto) {
+    const auto blend = [kept = static_cast<A>(1 - momentum), taken = static_cast<A>(momentum)](
+                           Batch<A> batch, Batch<A> present, auto) {
       return multiply_add(batch, Batch<A>(taken), opaque(present * kept));
     };
     return transformed(blend, Slot<ValueOf<Running>>{{}, index}, Store<ValueOf<Running>>{index});
@@ -57,8 +59,8 @@ struct BatchStatistics {
 
 }  // namespace detail
 
-/// `y = (x - mean[c]) / sqrt(var[c] + eps) * gamma[c] + beta[c]`. `x` and `y` are `(N, C, spatial...)`; the other
-/// inputs are `(C)` or scalars.
+/// `y = (x - mean[c]) / sqrt(var[c] + eps) * gamma[c] + beta[c]`. `x` and `y` are `(N, C, spatial...)`; the
+/// other inputs are `(C)` or scalars.
 ///
 /// Errors: a rank below 2, a wrong shape, a negative `eps`.
 template <Expression X, Input Mean, Input Var, Input Gamma, Input Beta, Sink Y>
@@ -75,7 +77,8 @@ void batch_norm(const X& x, const Mean& mean, const Var& var, const Gamma& gamma
   const auto scale = channels.input("gamma", gamma);
   const auto shift = channels.input("beta", beta);
   const auto output = bind_result(call, "y", y);
-  using A = RealType<decltype(input), decltype(center), decltype(spread), decltype(scale), decltype(shift), decltype(output)>;
+  using A = RealType<decltype(input), decltype(center), decltype(spread), decltype(scale), decltype(shift),
+                     decltype(output)>;
 
   const auto combine = [eps = static_cast<A>(options.eps)](Batch<A> m, Batch<A> v, Batch<A> g, Batch<A> b) {
     // Halving keeps the distance from a huge mean finite.
@@ -85,23 +88,29 @@ void batch_norm(const X& x, const Mean& mean, const Var& var, const Gamma& gamma
   isolate(call, [&] {
     const Temporary<A, Standardizer<A>> per_channel(call, 1u << channels.axis, 0);
     call.without(call.all_axes() & ~(1u << channels.axis), [&] {
-      run_pass(call, mapping<A>(call, formula(combine, center, spread, scale, shift), per_channel.statistics).pass());
+      run_pass(
+          call,
+          mapping<A>(call, formula(combine, center, spread, scale, shift), per_channel.statistics).pass());
     });
-    run_pass(call, mapping_with(call, per_channel.statistics, Normalized{}, output, input, Absent{}, Absent{}).pass());
+    run_pass(call, mapping_with<A>(call, per_channel.statistics, Invoke{}, output, input).pass());
   });
 }
 
-/// `batch_norm` with the mean and population variance of each channel in this batch. Each running statistic, a
-/// `(C)` view or `discard`, becomes `(1 - momentum) * running + momentum * batch`, with the unbiased variance.
+/// `batch_norm` with the mean and population variance of each channel in this batch. Each running statistic,
+/// a
+/// `(C)` view or `discard`, becomes `(1 - momentum) * running + momentum * batch`, with the unbiased
+/// variance.
 ///
 /// Errors: those of `batch_norm`, one value per channel, a `momentum` outside `[0, 1]`.
-template <Expression X, Input Gamma, Input Beta, Sink Y, detail::RunningStatistic RunningMean, detail::RunningStatistic RunningVar>
+template <Expression X, Input Gamma, Input Beta, Sink Y, detail::RunningStatistic RunningMean,
+          detail::RunningStatistic RunningVar>
 void batch_norm_train(const X& x, const Gamma& gamma, const Beta& beta, Y&& y, RunningMean&& running_mean,
                       RunningVar&& running_var, const BatchNormTrainOptions& options = {}) {
   using namespace detail;
   const Dims& shape = shape_of("batch_norm_train", x);
   Call call("batch_norm_train", shape, options.on);
-  require(options.momentum >= 0 && options.momentum <= 1, call.operation, "momentum ", options.momentum, " is outside 0 to 1");
+  require(options.momentum >= 0 && options.momentum <= 1, call.operation, "momentum ", options.momentum,
+          " is outside 0 to 1");
   const Channels channels(call, options.channel_axis);
   const AxisSet axes = batch_axes(call, channels);
   const auto input = bind_numbers(call, x);
@@ -109,7 +118,8 @@ void batch_norm_train(const X& x, const Gamma& gamma, const Beta& beta, Y&& y, R
   const auto shift = channels.input("beta", beta);
   const auto output = bind_result(call, "y", y);
   using A = RealType<decltype(input), decltype(scale), decltype(shift), decltype(output),
-                     decltype(bind_output(Binder{call, 0}, running_mean)), decltype(bind_output(Binder{call, 0}, running_var))>;
+                     decltype(bind_output(Binder{call, 0}, running_mean)),
+                     decltype(bind_output(Binder{call, 0}, running_var))>;
   const auto means = bind_running<A>(call, channels, "running_mean", running_mean, options.momentum);
   const auto variances = bind_running<A>(call, channels, "running_var", running_var, options.momentum);
   const auto rule = make_rule<ToUnitVariance, A>(call, axes, options.eps);
@@ -120,16 +130,17 @@ void batch_norm_train(const X& x, const Gamma& gamma, const Beta& beta, Y&& y, R
   };
   const auto to_running = [](const BatchStatistics<A>& batch) { return batch.mean_and_variance; };
   const auto blocks = reduce<Deviations<A>>(call, axes, input, finish);
-  blocks.run(blocks.per_element(Normalized{}, output, input, scale, shift).pass(),
+  blocks.run(per_channel_affine<A>(call, blocks.statistics, input, scale, shift, output).pass(),
              blocks.per_block(to_running, unzip(means, variances)).pass());
 }
 
-/// The gradients of `batch_norm_train`, given that of its result. `dy` broadcasts to `x`; `dgamma` and `dbeta` are `(C)`.
+/// The gradients of `batch_norm_train`, given that of its result. `dy` broadcasts to `x`; `dgamma` and
+/// `dbeta` are `(C)`.
 ///
 /// Errors: those of `batch_norm_train`.
 template <Input DY, Expression X, Input Gamma, Sink DX, Sink DGamma, Sink DBeta>
-void batch_norm_train_backward(const DY& dy, const X& x, const Gamma& gamma, DX&& dx, DGamma&& dgamma, DBeta&& dbeta,
-                               const BatchNormTrainOptions& options = {}) {
+void batch_norm_train_backward(const DY& dy, const X& x, const Gamma& gamma, DX&& dx, DGamma&& dgamma,
+                               DBeta&& dbeta, const BatchNormTrainOptions& options = {}) {
   using namespace detail;
   const Dims& shape = shape_of("batch_norm_train_backward", x);
   Call call("batch_norm_train_backward", shape, options.on);
@@ -141,7 +152,8 @@ void batch_norm_train_backward(const DY& dy, const X& x, const Gamma& gamma, DX&
   const auto of_input = bind_result(call, "dx", dx);
   const auto of_scale = channels.output("dgamma", dgamma);
   const auto of_shift = channels.output("dbeta", dbeta);
-  normalize_backward<ToUnitVariance, true>(call, axes, axes, options.eps, incoming, input, scale, of_input, of_scale, of_shift);
+  normalize_backward<ToUnitVariance, true>(call, axes, axes, options.eps, incoming, input, scale, of_input,
+                                           of_scale, of_shift);
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA

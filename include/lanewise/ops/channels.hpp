@@ -7,7 +7,8 @@ namespace lanewise::inline LANEWISE_ISA::detail {
 /// The channel axis of a call, and the binding of arguments that have one value per channel.
 class Channels {
  public:
-  Channels(Call& call, Index channel_axis) : axis(find_axis(call, channel_axis)), count(call.shape[axis]), call_(call) {}
+  Channels(Call& call, Index channel_axis)
+      : axis(find_axis(call, channel_axis)), count(call.shape[axis]), call_(call) {}
 
   template <Input T>
   auto input(const char* name, const T& values) const {
@@ -23,7 +24,8 @@ class Channels {
   }
 
   void check(const char* name, const Dims& shape) const {
-    require(shape.size() == 1 && shape[0] == count, call_.operation, name, " has shape ", shape, ", but there are ", count, " channels");
+    require(shape.size() == 1 && shape[0] == count, call_.operation, name, " has shape ", shape,
+            ", but there are ", count, " channels");
   }
 
   const int axis;

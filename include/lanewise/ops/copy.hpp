@@ -18,7 +18,7 @@ void evaluate(const char* operation, const Source& source, Target& target, const
   const Dims shape = target_shape != nullptr ? *target_shape : shape_of(operation, source);
   Call call(operation, shape, on);
   const Binder binder{call, call.all_axes()};
-  const auto from = bind_input(binder, source);
+  const auto from = bind_argument(binder, source);
   using To = decltype(bind_output(binder, target));
   static_assert(!Boolean<decltype(from)> || Viewable<Target> || std::is_same_v<To, Discard>,
                 "lanewise: bool is a mask, not a number; use where() or cast<float>()");
@@ -27,8 +27,8 @@ void evaluate(const char* operation, const Source& source, Target& target, const
 
 }  // namespace detail
 
-/// Evaluates `source`, broadcast to the shape of `target`. Integers are copied exactly; a value that an integer
-/// target cannot hold is truncated and saturates.
+/// Evaluates `source`, broadcast to the shape of `target`. Integers are copied exactly; a value that an
+/// integer target cannot hold is truncated and saturates.
 ///
 /// Errors: the shapes do not broadcast.
 template <Input Source, Sink Target>
@@ -37,11 +37,11 @@ void copy(const Source& source, Target&& target, const Options& options = {}) {
 }
 
 /// `y += e` is `copy(y + e, y)`, and so on.
-#define LANEWISE_ASSIGNMENT(assign, symbol)                             \
-  template <Viewable Target, Input Source>                              \
-  Target&& operator assign(Target && target, const Source & source) {   \
+#define LANEWISE_ASSIGNMENT(assign, symbol)                              \
+  template <Viewable Target, Input Source>                               \
+  Target&& operator assign(Target && target, const Source & source) {    \
     detail::evaluate(#assign, target symbol source, target, Executor()); \
-    return std::forward<Target>(target);                                \
+    return std::forward<Target>(target);                                 \
   }
 
 LANEWISE_ASSIGNMENT(+=, +)

@@ -34,13 +34,17 @@ class Labels {
  public:
   template <Expression Given>
   Labels(Call& call, const Given& labels, Index class_axis, OptionalInteger ignore)
-      : axis(normalize_axis(call.operation, class_axis, call.rank)), classes(call.shape[axis]),
-        shape(checked_shape(call, shape_of(call.operation, labels), axis)), classes_of_rows_(shape.product()),
-        dense_(classes_of_rows_.data(), shape), all_classes_(Dims{classes}) {
+      : axis(normalize_axis(call.operation, class_axis, call.rank)),
+        classes(call.shape[axis]),
+        shape(checked_shape(call, shape_of(call.operation, labels), axis)),
+        classes_of_rows_(shape.product()),
+        dense_(classes_of_rows_.data(), shape),
+        all_classes_(Dims{classes}) {
     for_each_index(call.operation, labels, call.on, [&](Index i, auto label) {
       const bool ignored = ignore.has_value() && std::cmp_equal(label, *ignore);
-      require(ignored || static_cast<std::uint64_t>(label) < static_cast<std::uint64_t>(classes), call.operation,
-              "label ", label, " at position ", i, " is out of range for ", classes, " classes");
+      require(ignored || static_cast<std::uint64_t>(label) < static_cast<std::uint64_t>(classes),
+              call.operation, "label ", label, " at position ", i, " is out of range for ", classes,
+              " classes");
       classes_of_rows_[i] = ignored ? -1 : static_cast<std::int32_t>(label);
       counted += !ignored;
     });
@@ -62,15 +66,16 @@ class Labels {
     Dims expected = call.shape;
     expected.erase(class_axis);
     require(given == expected, call.operation, "labels has shape ", given, ", not ", expected);
-    require(call.shape[class_axis] <= highest<std::int32_t> - max_lanes, call.operation, call.shape[class_axis], " classes are too many");
+    require(call.shape[class_axis] <= highest<std::int32_t> - max_lanes, call.operation,
+            call.shape[class_axis], " classes are too many");
     return given;
   }
 
   Scratch<std::int32_t> classes_of_rows_;
   View<std::int32_t> dense_;
   Offsets<std::int32_t> all_classes_;
-  Slot<std::int32_t> label_{};
-  Slot<std::int32_t> class_{};
+  Slot<std::int32_t, true> label_{};
+  Slot<std::int32_t, true> class_{};
 };
 
 /// What the loss of a row needs, from pairs of a logit and that logit if it is at the label, else 0.
@@ -89,7 +94,8 @@ struct LossTerms {
   LossTerms merge(const LossTerms& other) const {
     const auto merged = exponentials.merge(other.exponentials);
     const auto gaps_from = [&](const LossTerms& part) {
-      return multiply_add(opaque(merged.shift * gap_scale) - opaque(part.exponentials.shift * gap_scale), part.count, part.gaps);
+      return multiply_add(opaque(merged.shift * gap_scale) - opaque(part.exponentials.shift * gap_scale),
+                          part.count, part.gaps);
     };
     return {merged, at_label + other.at_label, gaps_from(*this) + gaps_from(other), count + other.count};
   }
@@ -97,7 +103,8 @@ struct LossTerms {
   LANEWISE_INLINE static LossTerms of(const auto& bundle) {
     const auto found = Exponentials<A>::of(bundle.through([](const Batches<A, 2>& pair) { return pair[0]; }));
     const auto add = [](const auto& so_far, const Batches<A, 2>& pair, Batch<A> shift) {
-      return Batches<A, 2>{so_far[0] + pair[1], so_far[1] + multiply_add(pair[0], Batch<A>(-gap_scale), shift)};
+      return Batches<A, 2>{so_far[0] + pair[1],
+                           so_far[1] + multiply_add(pair[0], Batch<A>(-gap_scale), shift)};
     };
     const auto [chosen, distances] = bundle.template fold<Adding<A, 2>>(add, opaque(found.shift * gap_scale));
     return {found, chosen, distances, Batch<A>(static_cast<A>(bundle.length))};
@@ -119,9 +126,9 @@ struct RowLoss {
 
 }  // namespace detail
 
-/// The gradient of the loss with respect to the logits, from the probabilities `p` of `K` classes: `p - 1 + alpha`
-/// at the label, `p - alpha / (K - 1)` elsewhere, and zeros where the label is `ignore`. `labels` has the shape of
-/// `p` without `axis`.
+/// The gradient of the loss with respect to the logits, from the probabilities `p` of `K` classes: `p - 1 +
+/// alpha` at the label, `p - alpha / (K - 1)` elsewhere, and zeros where the label is `ignore`. `labels` has
+/// the shape of `p` without `axis`.
 ///
 /// Errors: a wrong shape or axis, a label outside `[0, K)` that is not ignored, an `alpha` outside `[0, 1]`.
 template <Expression P, Expression LabelsGiven, Sink DX>
@@ -129,31 +136,38 @@ void softmax_grad(const P& p, const LabelsGiven& labels, DX&& dx, const SoftmaxG
   using namespace detail;
   const Dims& shape = shape_of("softmax_grad", p);
   Call call("softmax_grad", shape, options.on);
-  require(options.alpha >= 0 && options.alpha <= 1, call.operation, "alpha ", options.alpha, " is outside 0 to 1");
+  require(options.alpha >= 0 && options.alpha <= 1, call.operation, "alpha ", options.alpha,
+          " is outside 0 to 1");
   const auto input = bind_numbers(call, p);
   const auto output = bind_result(call, "dx", dx);
   const Labels rows(call, labels, options.axis, options.ignore);
   using A = RealType<decltype(input), decltype(output)>;
 
-  const auto gradient = [alpha = static_cast<A>(options.alpha), share = static_cast<A>(options.alpha / static_cast<double>(greater(rows.classes - 1, 1)))](
-                            Batch<A> probability, Mask<A> is_label, Mask<A> is_counted) {
-    return select(is_counted, select(is_label, opaque(probability - A{1}) + alpha, probability - share), Batch<A>(0));
-  };
-  run_pass(call, mapping<A>(call, formula(gradient, input, rows.is_label(), rows.is_counted()), output).pass());
+  const auto gradient =
+      [alpha = static_cast<A>(options.alpha),
+       share = static_cast<A>(options.alpha / static_cast<double>(greater(rows.classes - 1, 1)))](
+          Batch<A> probability, Mask<A> is_label, Mask<A> is_counted) {
+        return select(is_counted, select(is_label, opaque(probability - A{1}) + alpha, probability - share),
+                      Batch<A>(0));
+      };
+  run_pass(call,
+           mapping<A>(call, formula(gradient, input, rows.is_label(), rows.is_counted()), output).pass());
 }
 
-/// Returns the cross-entropy loss of `logits` and writes its gradient, as PyTorch defines both. The target of a row
-/// is `1 - label_smoothing` at its label, plus `label_smoothing / K` everywhere. Rows whose label is `ignore` have no
-/// loss and no gradient, and do not count in the mean.
+/// Returns the cross-entropy loss of `logits` and writes its gradient, as PyTorch defines both. The target of
+/// a row is `1 - label_smoothing` at its label, plus `label_smoothing / K` everywhere. Rows whose label is
+/// `ignore` have no loss and no gradient, and do not count in the mean.
 ///
 /// Errors: those of `softmax_grad`, and a `label_smoothing` outside `[0, 1]`.
 template <Expression Logits, Expression LabelsGiven, Sink DLogits>
-double cross_entropy(const Logits& logits, const LabelsGiven& labels, DLogits&& dlogits, const CrossEntropyOptions& options = {}) {
+double cross_entropy(const Logits& logits, const LabelsGiven& labels, DLogits&& dlogits,
+                     const CrossEntropyOptions& options = {}) {
   using namespace detail;
   const Dims& shape = shape_of("cross_entropy", logits);
   Call call("cross_entropy", shape, options.on);
   const double smoothing = options.label_smoothing;
-  require(smoothing >= 0 && smoothing <= 1, call.operation, "label_smoothing ", smoothing, " is outside 0 to 1");
+  require(smoothing >= 0 && smoothing <= 1, call.operation, "label_smoothing ", smoothing,
+          " is outside 0 to 1");
   const auto input = bind_numbers(call, logits);
   const auto output = bind_result(call, "dlogits", dlogits);
   const Labels rows(call, labels, options.axis, options.ignore);
@@ -162,22 +176,27 @@ double cross_entropy(const Logits& logits, const LabelsGiven& labels, DLogits&& 
   const Scratch<A> memory(rows.shape.product());
   View<A> losses(memory.data(), rows.shape);
   const auto loss_sink = bind_output(Binder{call, call.all_axes() & ~(1u << rows.axis)}, losses);
-  const double weight = options.reduction == Reduction::mean ? 1 / static_cast<double>(greater(rows.counted, 1)) : 1;
+  const double weight =
+      options.reduction == Reduction::mean ? 1 / static_cast<double>(greater(rows.counted, 1)) : 1;
   const double share = smoothing / static_cast<double>(greater(rows.classes, 1));
 
-  const auto to_pair = [](Batch<A> x, Mask<A> is_label) { return Batches<A, 2>{x, select(is_label, x, Batch<A>(0))}; };
+  const auto to_pair = [](Batch<A> x, Mask<A> is_label) {
+    return Batches<A, 2>{x, select(is_label, x, Batch<A>(0))};
+  };
   const auto finish = [smoothing = static_cast<A>(smoothing)](const LossTerms<A>& terms) {
     return RowLoss<A>{ToProbability<A>::from(terms.exponentials), terms.loss(smoothing)};
   };
   const auto to_loss = [weight = static_cast<A>(weight)](const RowLoss<A>& row, Mask<A> is_counted) {
     return select(is_counted, row.loss * weight, Batch<A>(0));
   };
-  const auto gradient = [weight = static_cast<A>(weight), at_label = static_cast<A>(1 - smoothing + share), elsewhere = static_cast<A>(share)](
-                            const RowLoss<A>& row, Batch<A> x, Mask<A> is_label, Mask<A> is_counted) {
+  const auto gradient = [weight = static_cast<A>(weight), at_label = static_cast<A>(1 - smoothing + share),
+                         elsewhere = static_cast<A>(share)](const RowLoss<A>& row, Batch<A> x,
+                                                            Mask<A> is_label, Mask<A> is_counted) {
     const auto target = select(is_label, Batch<A>(at_label), Batch<A>(elsewhere));
     return select(is_counted, opaque((row.to_probability(x) - target) * weight), Batch<A>(0));
   };
-  const auto blocks = reduce<LossTerms<A>>(call, 1u << rows.axis, formula(to_pair, input, rows.is_label()), finish);
+  const auto blocks =
+      reduce<LossTerms<A>>(call, 1u << rows.axis, formula(to_pair, input, rows.is_label()), finish);
   blocks.run(blocks.per_element(gradient, output, input, rows.is_label(), rows.is_counted()).pass(),
              blocks.per_block(to_loss, loss_sink, rows.is_counted()).pass());
   return static_cast<double>(sum(losses, {.on = options.on}));

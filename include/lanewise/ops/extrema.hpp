@@ -1,7 +1,7 @@
 #pragma once
 
-// The least and greatest elements, exact for integers, where NaN wins; and the smooth maximum. ops/reduction.hpp
-// describes the two forms of each, and their errors.
+// The least and greatest elements, exact for integers, where NaN wins; and the smooth maximum.
+// ops/reduction.hpp describes the two forms of each, and their errors.
 
 #include <lanewise/accum/exponentials.hpp>
 #include <lanewise/accum/extremum.hpp>
@@ -11,7 +11,8 @@ namespace lanewise::inline LANEWISE_ISA {
 
 /// What `min` and `max` return: the type of integers, else the real result.
 template <class X>
-using ExtremumResult = std::conditional_t<detail::IntegerValued<detail::NodeOf<const X&>>, typename detail::NodeOf<const X&>::Value, RealResult<X>>;
+using ExtremumResult = std::conditional_t<detail::IntegerValued<detail::NodeOf<const X&>>,
+                                          typename detail::NodeOf<const X&>::Value, RealResult<X>>;
 
 namespace detail {
 
@@ -34,10 +35,10 @@ void find_extremum(const char* operation, const X& x, auto& out, const ReduceOpt
   using Source = decltype(input);
   using Target = decltype(output);
   using A = std::conditional_t<IntegerValued<Source>, OwnType<Source>, RealType<Source, Target>>;
-  using Range = std::conditional_t<Real<A> && Real<typename Target::Value>, typename Target::Value, ExtremumResult<X>>;
-  const auto finish = [empty = reducing.count == 0, of_none = empty_extremum<A, Range, Goal>()](const Extremum<A, Goal>& state) {
-    return empty ? Batch<A>(of_none) : state.value;
-  };
+  using Range =
+      std::conditional_t<Real<A> && Real<typename Target::Value>, typename Target::Value, ExtremumResult<X>>;
+  const auto finish = [empty = reducing.count == 0, of_none = empty_extremum<A, Range, Goal>()](
+                          const Extremum<A, Goal>& state) { return empty ? Batch<A>(of_none) : state.value; };
   reducing.run<Extremum<A, Goal>>(input, finish, output);
 }
 
@@ -50,9 +51,11 @@ void locate_extremum(const char* operation, const auto& x, auto& out, const Redu
   const auto output = reducing.output("out", out);
   using Taken = typename decltype(output)::Value;
   if constexpr (Integral<Taken>) {
-    require(std::cmp_less_equal(reducing.count - 1, +highest<Taken>), operation, "the type of out cannot hold positions up to ", reducing.count - 1);
+    require(std::cmp_less_equal(reducing.count - 1, +highest<Taken>), operation,
+            "the type of out cannot hold positions up to ", reducing.count - 1);
   }
-  reducing.run_to_integer<State>(input, [](const State& state) { return std::array{state.high, state.low}; }, State::unit, output);
+  reducing.run_to_integer<State>(
+      input, [](const State& state) { return std::array{state.high, state.low}; }, State::unit, output);
 }
 
 }  // namespace detail
@@ -90,7 +93,8 @@ Index argmin(const X& x, const ReduceOptions& options = {}) {
   return detail::returned<Index>([&](auto out) { lanewise::argmin(x, out, options); });
 }
 
-/// The position of the first greatest element, row-major over the reduced axes. Over no elements it is an error.
+/// The position of the first greatest element, row-major over the reduced axes. Over no elements it is an
+/// error.
 template <Expression X, Sink Out>
 void argmax(const X& x, Out&& out, const ReduceOptions& options = {}) {
   detail::locate_extremum<detail::Seek::maximum>("argmax", x, out, options);
@@ -101,7 +105,8 @@ Index argmax(const X& x, const ReduceOptions& options = {}) {
   return detail::returned<Index>([&](auto out) { lanewise::argmax(x, out, options); });
 }
 
-/// `log(sum(exp(x)))`, computed around the maximum so that it cannot overflow. Over no elements it is an error.
+/// `log(sum(exp(x)))`, computed around the maximum so that it cannot overflow. Over no elements it is an
+/// error.
 template <Expression X, Sink Out>
 void logsumexp(const X& x, Out&& out, const ReduceOptions& options = {}) {
   using namespace detail;

@@ -24,7 +24,8 @@ namespace detail {
 inline AxisSet split_into_groups(Call& call, const Channels& channels, Index groups) {
   require(channels.axis != 0, call.operation, "the channels cannot be on axis 0, which holds the samples");
   require(groups > 0, call.operation, "groups must be positive, not ", groups);
-  require(channels.count % groups == 0, call.operation, channels.count, " channels do not divide into ", groups, " groups");
+  require(channels.count % groups == 0, call.operation, channels.count, " channels do not divide into ",
+          groups, " groups");
   call.split(channels.axis, groups);
   return call.all_axes() & ~(1u | 1u << channels.axis);
 }
@@ -39,14 +40,15 @@ void normalize_groups(const char* operation, const auto& x, const auto& gamma, c
   const auto scale = channels.input("gamma", gamma);
   const auto shift = channels.input("beta", beta);
   const auto output = bind_result(call, "y", y);
-  const AxisSet axes = split_into_groups(call, channels, groups.has_value() ? *groups : greater(channels.count, 1));
-  normalize<ToUnitVariance>(call, axes, options.eps, input, scale, shift, output);
+  const AxisSet axes =
+      split_into_groups(call, channels, groups.has_value() ? *groups : greater(channels.count, 1));
+  normalize<ToUnitVariance, true>(call, axes, options.eps, input, scale, shift, output);
 }
 
 }  // namespace detail
 
-/// `y = (x - mean) / sqrt(var + eps) * gamma[c] + beta[c]`, with the mean and population variance of each sample's
-/// group of channels. `x` and `y` are `(N, C, spatial...)`; `gamma` and `beta` are `(C)` or scalars.
+/// `y = (x - mean) / sqrt(var + eps) * gamma[c] + beta[c]`, with the mean and population variance of each
+/// sample's group of channels. `x` and `y` are `(N, C, spatial...)`; `gamma` and `beta` are `(C)` or scalars.
 ///
 /// Errors: a rank below 2, a wrong shape, `groups` that do not divide `C`, a negative `eps`.
 template <Expression X, Input Gamma, Input Beta, Sink Y>
@@ -56,16 +58,18 @@ void group_norm(const X& x, const Gamma& gamma, const Beta& beta, Y&& y, const G
 
 /// `group_norm` with one channel in each group.
 template <Expression X, Input Gamma, Input Beta, Sink Y>
-void instance_norm(const X& x, const Gamma& gamma, const Beta& beta, Y&& y, const InstanceNormOptions& options = {}) {
+void instance_norm(const X& x, const Gamma& gamma, const Beta& beta, Y&& y,
+                   const InstanceNormOptions& options = {}) {
   detail::normalize_groups("instance_norm", x, gamma, beta, y, std::nullopt, options);
 }
 
-/// The gradients of `group_norm`, given that of its result. `dy` broadcasts to `x`; `dgamma` and `dbeta` are `(C)`.
+/// The gradients of `group_norm`, given that of its result. `dy` broadcasts to `x`; `dgamma` and `dbeta` are
+/// `(C)`.
 ///
 /// Errors: those of `group_norm`.
 template <Input DY, Expression X, Input Gamma, Sink DX, Sink DGamma, Sink DBeta>
-void group_norm_backward(const DY& dy, const X& x, const Gamma& gamma, DX&& dx, DGamma&& dgamma, DBeta&& dbeta,
-                         const GroupNormOptions& options) {
+void group_norm_backward(const DY& dy, const X& x, const Gamma& gamma, DX&& dx, DGamma&& dgamma,
+                         DBeta&& dbeta, const GroupNormOptions& options) {
   using namespace detail;
   const Dims& shape = shape_of("group_norm_backward", x);
   Call call("group_norm_backward", shape, options.on);
@@ -78,7 +82,8 @@ void group_norm_backward(const DY& dy, const X& x, const Gamma& gamma, DX&& dx, 
   const auto of_shift = channels.output("dbeta", dbeta);
   const AxisSet axes = split_into_groups(call, channels, options.groups);
   const AxisSet spatial = axes & ~(2u << channels.axis);
-  normalize_backward<ToUnitVariance, true>(call, axes, spatial, options.eps, incoming, input, scale, of_input, of_scale, of_shift);
+  normalize_backward<ToUnitVariance, true>(call, axes, spatial, options.eps, incoming, input, scale, of_input,
+                                           of_scale, of_shift);
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA

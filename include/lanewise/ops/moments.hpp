@@ -4,8 +4,9 @@
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// The count, mean and variance of some values, in a form that can be merged with those of others. It is trivially
-/// copyable, so it can be sent as bytes. The default state, of no values, changes nothing in a merge.
+/// The count, mean and variance of some values, in a form that can be merged with those of others. It is
+/// trivially copyable, so it can be sent as bytes. The default state, of no values, changes nothing in a
+/// merge.
 struct Moments {
   Index count = 0;
   double mean = 0;
@@ -13,8 +14,9 @@ struct Moments {
   double mean_square_deviation = 0;
 
   /// `sum((x - mean)^2) / (count - correction)`. It is an error if that divisor is not positive.
-  double variance(double correction = 0) const {
-    return mean_square_deviation * (static_cast<double>(count) / detail::variance_divisor("variance", count, correction));
+  double variance(Correction correction = 0) const {
+    return mean_square_deviation *
+           (static_cast<double>(count) / detail::variance_divisor("variance", count, correction));
   }
 
   /// Takes in the values of `other`, by Chan's formula.
@@ -26,7 +28,8 @@ struct Moments {
     const double mine = static_cast<double>(count) / total, theirs = static_cast<double>(other.count) / total;
     const double distance = (other.mean - mean) + (other.mean_error - mean_error);
     const auto moved = detail::two_sum(Lanes(mean), Lanes(mean_error + distance * theirs));
-    const double spread = mean_square_deviation * mine + other.mean_square_deviation * theirs + (distance * mine) * (distance * theirs);
+    const double spread = mean_square_deviation * mine + other.mean_square_deviation * theirs +
+                          (distance * mine) * (distance * theirs);
     return *this = {count + other.count, moved.value.first(), moved.error.first(), spread};
   }
 };
@@ -40,7 +43,8 @@ void moments(const X& x, std::span<Moments> out, const ReduceOptions& options = 
   Reducing reducing("moments", shape_of("moments", x), options);
   Call& call = reducing.call;
   const AxisSet kept = call.all_axes() & ~reducing.axes;
-  require(std::cmp_equal(out.size(), call.size(kept)), call.operation, "out has ", out.size(), " states, but shape ", call.shape, " has ", call.size(kept), " blocks");
+  require(std::cmp_equal(out.size(), call.size(kept)), call.operation, "out has ", out.size(),
+          " states, but shape ", call.shape, " has ", call.size(kept), " blocks");
   const auto input = bind_numbers(call, x);
   if (reducing.count == 0 || out.empty()) {
     for (Moments& state : out) state = {};
@@ -51,19 +55,27 @@ void moments(const X& x, std::span<Moments> out, const ReduceOptions& options = 
   for (const int axis : Members{kept}) shape.push_back(call.shape[axis]);
   Dims strides = row_major_strides(shape);
   for (Index& stride : strides) stride *= Index{sizeof(Moments) / sizeof(double)};
-  View<double> means(&out[0].mean, shape, strides), errors(&out[0].mean_error, shape, strides), spreads(&out[0].mean_square_deviation, shape, strides);
+  View<double> means(&out[0].mean, shape, strides), errors(&out[0].mean_error, shape, strides),
+      spreads(&out[0].mean_square_deviation, shape, strides);
   const Binder binder{call, kept};
-  const auto target = unzip(bind_output(binder, means), bind_output(binder, errors), bind_output(binder, spreads));
+  const auto target =
+      unzip(bind_output(binder, means), bind_output(binder, errors), bind_output(binder, spreads));
 
   using A = RealResult<X>;
-  const auto finish = [](const Deviations<A>& state) { return Batches<A, 4>{state.scale, state.mean, state.mean_error, state.squares}; };
-  const auto widen = [count = static_cast<double>(reducing.count)](auto scale, auto high, auto low, auto squares) {
+  const auto finish = [](const Deviations<A>& state) {
+    return Batches<A, 4>{state.scale, state.mean, state.mean_error, state.squares};
+  };
+  const auto widen = [count = static_cast<double>(reducing.count)](auto scale, auto high, auto low,
+                                                                   auto squares) {
     const auto [value, error] = two_sum(high / scale, low / scale);
     return Batches<double, 3>{value, error, opaque(opaque(squares / count) / scale) / scale};
   };
   const auto blocks = reduce<Deviations<A>>(call, reducing.axes, input, finish);
   const auto& parts = blocks.statistics;
-  blocks.run({}, mapping<double>(call, formula(widen, parts.field(0), parts.field(1), parts.field(2), parts.field(3)), target).pass());
+  blocks.run({},
+             mapping<double>(
+                 call, formula(widen, parts.field(0), parts.field(1), parts.field(2), parts.field(3)), target)
+                 .pass());
   for (Moments& state : out) state.count = reducing.count;
 }
 

@@ -1,15 +1,15 @@
 #pragma once
 
-// What all norms share. A norm is a rule, which names an accumulator and turns its state into the function that
-// takes `x` to `xhat`; the result is `xhat * gamma + beta`.
+// What all norms share. A norm is a rule, which names an accumulator and turns its state into the function
+// that takes `x` to `xhat`; the result is `xhat * gamma + beta`.
 
 #include <lanewise/accum/squares.hpp>
 #include <lanewise/engine/reduce.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
-/// `(x - mean) / deviation`. The mean comes off before the division, in two parts, or a large one would leave no
-/// digits. `scale` is the power of two at which the statistics were taken.
+/// `(x - mean) / deviation`. The mean comes off before the division, in two parts, or a large one would leave
+/// no digits. `scale` is the power of two at which the statistics were taken.
 template <class A>
 struct Standardizer {
   Batch<A> scale;
@@ -149,14 +149,32 @@ Batch<A> affine(Batch<A> x, Absent, Absent = {}) {
 }
 
 struct Normalized {
-  auto operator()(const auto& to_xhat, auto x, auto gamma, auto beta) const { return affine(to_xhat(x), gamma, beta); }
+  auto operator()(const auto& to_xhat, auto x, auto gamma, auto beta) const {
+    return affine(to_xhat(x), gamma, beta);
+  }
 };
 
+/// The pass `y = xhat * gamma + beta`, with parameters that are held like the statistics.
+template <class A>
+auto per_channel_affine(const Call& call, const auto& statistics, const auto& x, const auto& gamma,
+                        const auto& beta, const auto& y) {
+  const auto compose = [](auto to_xhat, Batch<A> factor, Batch<A> shift) {
+    return [=](Batch<A> value) { return affine(to_xhat(value), factor, shift); };
+  };
+  return mapping_with<A>(call, formula(compose, statistics, gamma, beta), Invoke{}, y, x);
+}
+
 /// Normalizes bound operands over `axes`.
-template <template <class> class Rule, class X, class Gamma, class Beta, class Y>
-void normalize(Call& call, AxisSet axes, double eps, const X& x, const Gamma& gamma, const Beta& beta, const Y& y) {
+template <template <class> class Rule, bool PerChannel, class X, class Gamma, class Beta, class Y>
+void normalize(Call& call, AxisSet axes, double eps, const X& x, const Gamma& gamma, const Beta& beta,
+               const Y& y) {
   using A = RealType<X, Gamma, Beta, Y>;
-  reduce<typename Rule<A>::State>(call, axes, x, make_rule<Rule, A>(call, axes, eps)).map(Normalized{}, y, x, gamma, beta);
+  const auto blocks = reduce<typename Rule<A>::State>(call, axes, x, make_rule<Rule, A>(call, axes, eps));
+  if constexpr (PerChannel) {
+    blocks.run(per_channel_affine<A>(call, blocks.statistics, x, gamma, beta, y).pass(), {});
+  } else {
+    blocks.map(Normalized{}, y, x, gamma, beta);
+  }
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA::detail

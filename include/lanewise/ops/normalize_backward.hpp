@@ -1,8 +1,10 @@
 #pragma once
 
-// What all backward passes of norms share. With `g = dy * gamma`, and `w` each element's share in the statistics:
+// What all backward passes of norms share. With `g = dy * gamma`, and `w` each element's share in the
+// statistics:
 //
-//     dbeta = sum(dy),  dgamma = sum(dy * xhat),  dx = (g - w * sum(g) - xhat * w * sum(g * xhat)) / deviation
+//     dbeta = sum(dy),  dgamma = sum(dy * xhat),  dx = (g - w * sum(g) - xhat * w * sum(g * xhat)) /
+//     deviation
 //
 // The work goes slab by slab, so that `x` and `dy` come from memory once. Each slab leaves partial parameter
 // gradients, which are added up at the end.
@@ -26,7 +28,8 @@ struct BlockSlope {
   Batch<A> minus_projection;  // Of `g` on `xhat`.
 
   Batch<A> operator()(Batch<A> x, Batch<A> g) const {
-    return opaque(multiply_add(to_xhat(x), minus_projection, g + minus_mean) * to_xhat.factor) * to_xhat.scale;
+    return opaque(multiply_add(to_xhat(x), minus_projection, g + minus_mean) * to_xhat.factor) *
+           to_xhat.scale;
   }
 };
 
@@ -41,7 +44,9 @@ class ParameterPartials {
   using Pair = Batches<A, 2>;
 
   ParameterPartials(const Call& call, const Slabs& slabs, OperandSet gradients)
-      : axes(varying_axes(call, gradients)), call_(call, call.on), wanted_(gradients != 0),
+      : axes(varying_axes(call, gradients)),
+        call_(call, call.on),
+        wanted_(gradients != 0),
         pairs_(over_slabs(call_, slabs, axes), wanted_ ? call.all_axes() : 0, 0) {}
 
   /// Sums a slab's `terms` into its place.
@@ -51,7 +56,8 @@ class ParameterPartials {
     for (int i = 0; i < 2; ++i) {
       Operand& operand = slab.operands[target.first + i] = call_.operands[pairs_.statistics.first + i];
       for (int axis = 0; axis < slab.rank; ++axis) {
-        operand.address += axes >> axis & 1 ? origin[axis] * operand.strides[axis] : place[axis] * std::exchange(operand.strides[axis], 0);
+        operand.address += axes >> axis & 1 ? origin[axis] * operand.strides[axis]
+                                            : place[axis] * std::exchange(operand.strides[axis], 0);
       }
     }
     reduce<Totals<A, 2>>(slab, slab.all_axes() & ~axes, terms, JustSums{}).store(target);
@@ -61,7 +67,9 @@ class ParameterPartials {
   void finish(std::size_t which, const Target& target) {
     if constexpr (!std::is_same_v<Target, Discard>) {
       const AxisSet summed = call_.all_axes() & ~varying_axes(call_, target.operands() & call_.written);
-      reduce<Totals<A, 1>>(call_, summed, pairs_.statistics.field(which), [](const Totals<A, 1>& x) { return x.sums[0]; }).store(target);
+      reduce<Totals<A, 1>>(call_, summed, pairs_.statistics.field(which), [](const Totals<A, 1>& x) {
+        return x.sums[0];
+      }).store(target);
     }
   }
 
@@ -79,11 +87,12 @@ class ParameterPartials {
   Temporary<A, Pair> pairs_;
 };
 
-/// With `PerChannel`, the terms are first summed over the axes `spatial`, along which gamma is constant, and all
-/// further sums are taken of those few numbers.
-template <template <class> class Rule, bool PerChannel, class DY, class X, class Gamma, class DX, class DGamma, class DBeta>
-void normalize_backward(Call& call, AxisSet axes, AxisSet spatial, double eps, const DY& dy, const X& x, const Gamma& gamma,
-                        const DX& dx, const DGamma& dgamma, const DBeta& dbeta) {
+/// With `PerChannel`, the terms are first summed over the axes `spatial`, along which gamma is constant, and
+/// all further sums are taken of those few numbers.
+template <template <class> class Rule, bool PerChannel, class DY, class X, class Gamma, class DX,
+          class DGamma, class DBeta>
+void normalize_backward(Call& call, AxisSet axes, AxisSet spatial, double eps, const DY& dy, const X& x,
+                        const Gamma& gamma, const DX& dx, const DGamma& dgamma, const DBeta& dbeta) {
   using A = RealType<DY, X, Gamma, DX, DGamma, DBeta>;
   using State = typename Rule<A>::State;
   using ToXhat = std::invoke_result_t<Rule<A>, State>;
@@ -94,12 +103,19 @@ void normalize_backward(Call& call, AxisSet axes, AxisSet spatial, double eps, c
   const auto rule = make_rule<Rule, A>(call, axes, eps);
   const AxisSet kept = call.all_axes() & ~axes;
   const auto to_shape = [rule](const State& state) { return Shape{rule(state), rule.weight(state)}; };
-  const auto to_terms = [](const Shape& shape, auto input, auto incoming) { return Pair{incoming, opaque(incoming * shape.to_xhat(input))}; };
-  const auto times_gamma = [](const Pair& terms, auto factor) { return Pair{affine(terms[0], factor), affine(terms[1], factor)}; };
-  const auto to_slope = [](const Pair& sums, const Shape& shape) {
-    return Slope{shape.to_xhat, Rule<A>::centers ? -shape.weight * sums[0] : Batch<A>(0), -shape.weight * sums[1]};
+  const auto to_terms = [](const Shape& shape, auto input, auto incoming) {
+    return Pair{incoming, opaque(incoming * shape.to_xhat(input))};
   };
-  const auto to_dx = [](const Slope& slope, auto input, auto incoming, auto factor) { return opaque(slope(input, affine(incoming, factor))); };
+  const auto times_gamma = [](const Pair& terms, auto factor) {
+    return Pair{affine(terms[0], factor), affine(terms[1], factor)};
+  };
+  const auto to_slope = [](const Pair& sums, const Shape& shape) {
+    return Slope{shape.to_xhat, Rule<A>::centers ? -shape.weight * sums[0] : Batch<A>(0),
+                 -shape.weight * sums[1]};
+  };
+  const auto to_dx = [](const Slope& slope, auto input, auto incoming, auto factor) {
+    return opaque(slope(input, affine(incoming, factor)));
+  };
 
   isolate(call, [&] {
     const OperandSet gradients = (dgamma.operands() | dbeta.operands()) & call.written;
@@ -123,10 +139,16 @@ void normalize_backward(Call& call, AxisSet axes, AxisSet spatial, double eps, c
         const Temporary<A, Pair> channel_sums(slab, slab.all_axes() & ~spatial, 0);
         reduce<Totals<A, 2>>(slab, spatial, terms, JustSums{}).store(channel_sums.statistics);
         slab.without(spatial, [&] { sum_terms(channel_sums.statistics); });
+        const auto with_gamma = [to_dx](Slope slope, Batch<A> factor) {
+          return [=](auto input, auto incoming) { return to_dx(slope, input, incoming, factor); };
+        };
+        run_pass(
+            slab,
+            mapping_with<A>(slab, formula(with_gamma, slopes.statistics, gamma), Invoke{}, dx, x, dy).pass());
       } else {
         sum_terms(terms);
+        run_pass(slab, mapping_with<A>(slab, slopes.statistics, to_dx, dx, x, dy, gamma).pass());
       }
-      run_pass(slab, mapping_with(slab, slopes.statistics, to_dx, dx, x, dy, gamma).pass());
     });
     partials.finish(0, dbeta);
     partials.finish(1, dgamma);

@@ -1,7 +1,7 @@
 #pragma once
 
-// What all reductions share. Each has two forms: `op(x, out, options)` reduces over `axes` into `out`, which has
-// those axes dropped or kept as 1, and `op(x, options)` reduces everything and returns the result.
+// What all reductions share. Each has two forms: `op(x, out, options)` reduces over `axes` into `out`, which
+// has those axes dropped or kept as 1, and `op(x, options)` reduces everything and returns the result.
 //
 // Errors: an axis out of range or repeated; an `out` of another shape.
 
@@ -25,7 +25,10 @@ class Reducing {
  public:
   template <class Options>
   Reducing(const char* operation, const Dims& shape, const Options& options)
-      : shape_(shape), call(operation, shape_, options.on), axes(axis_mask(operation, options.axes, call.rank)), count(call.size(axes)) {}
+      : shape_(shape),
+        call(operation, shape_, options.on),
+        axes(axis_mask(operation, options.axes, call.rank)),
+        count(call.size(axes)) {}
 
   template <Sink S>
   auto output(const char* name, S& sink) {
@@ -36,7 +39,8 @@ class Reducing {
       for (int axis = 0; axis < call.rank; ++axis) {
         if (keeps_rank || (axes >> axis & 1) == 0) expected.push_back(axes >> axis & 1 ? 1 : shape_[axis]);
       }
-      require(*given == expected, call.operation, name, " has shape ", *given, ", but reducing ", shape_, " over the given axes leaves ", expected);
+      require(*given == expected, call.operation, name, " has shape ", *given, ", but reducing ", shape_,
+              " over the given axes leaves ", expected);
     }
     return bind_output(Binder{call, keeps_rank ? call.all_axes() : call.all_axes() & ~axes}, sink);
   }
@@ -56,8 +60,12 @@ class Reducing {
   template <class State>
   void run_to_integer(const auto& source, const auto& finish, double unit, const auto& target) {
     const auto blocks = reduce<State>(call, axes, source, finish);
-    const auto join = [unit](Batch<double> high, Batch<double> low) { return multiply_add(high, Batch<double>(unit), low); };
-    blocks.run({}, mapping<double>(call, formula(join, blocks.statistics.field(0), blocks.statistics.field(1)), target).pass());
+    const auto join = [unit](Batch<double> high, Batch<double> low) {
+      return multiply_add(high, Batch<double>(unit), low);
+    };
+    blocks.run({}, mapping<double>(
+                       call, formula(join, blocks.statistics.field(0), blocks.statistics.field(1)), target)
+                       .pass());
   }
 
  private:

@@ -17,7 +17,9 @@ struct ToProbability {
   Batch<A> shift;
   Batch<A> factor;
 
-  static ToProbability from(const Exponentials<A>& state) { return {state.shift, state.by_kind(A{1} / state.sum, 0)}; }
+  static ToProbability from(const Exponentials<A>& state) {
+    return {state.shift, state.by_kind(A{1} / state.sum, 0)};
+  }
   Batch<A> operator()(Batch<A> x) const { return opaque(quick_exponential(opaque(x) - shift) * factor); }
 };
 
@@ -26,24 +28,45 @@ struct ToLogProbability {
   Batch<A> shift;
   Batch<A> log_sum;
 
-  static ToLogProbability from(const Exponentials<A>& state) { return {state.shift, state.by_kind(state.log_sum(), 0)}; }
+  static ToLogProbability from(const Exponentials<A>& state) {
+    return {state.shift, state.by_kind(state.log_sum(), 0)};
+  }
   Batch<A> operator()(Batch<A> x) const { return opaque(opaque(x) - shift) - log_sum; }
 };
 
-template <template <class> class Function, class X, class Y>
-void apply_softmax(Call& call, AxisSet axes, const X& x, const Y& y) {
-  using A = RealType<X, Y>;
-  const auto finish = [](const Exponentials<A>& state) { return Function<A>::from(state); };
-  reduce<Exponentials<A>>(call, axes, x, finish).map([](const Function<A>& function, Batch<A> v) { return function(v); }, y, x);
-}
+/// The node that yields where in a kept operand each batch goes.
+template <class A>
+struct KeptPlace : Slot<A> {
+  template <std::same_as<A>>
+  LANEWISE_INLINE auto reader(const Stream* streams) const {
+    return [stream = streams[this->index]](const auto& at) {
+      return reinterpret_cast<A*>(stream.address + at.row * stream.pitch) + (at.column & stream.column_mask);
+    };
+  }
+};
 
-template <template <class> class Function>
+template <bool Logarithm>
 void softmax_along_axis(const char* operation, const auto& x, auto& y, const SoftmaxOptions& options) {
   const Dims& shape = shape_of(operation, x);
   Call call(operation, shape, options.on);
-  const int axis = normalize_axis(operation, options.axis, call.rank);
+  const AxisSet axis = 1u << normalize_axis(operation, options.axis, call.rank);
   const auto input = bind_numbers(call, x);
-  apply_softmax<Function>(call, 1u << axis, input, bind_result(call, "y", y));
+  const auto output = bind_result(call, "y", y);
+  using A = RealType<decltype(input), decltype(output)>;
+  using Function = std::conditional_t<Logarithm, ToLogProbability<A>, ToProbability<A>>;
+  const auto finish = [](const Exponentials<A>& state) { return Function::from(state); };
+  if constexpr (Logarithm) {
+    reduce<Exponentials<A>>(call, axis, input, finish).map(Invoke{}, output, input);
+  } else {
+    // The exponentials of a row that fits one tile are kept. Those of a longer row are computed again.
+    const Slot<A> kept{{}, call.add(0, sizeof(A), nullptr, Role::kept)};
+    const auto keeping =
+        formula([](Batch<A> value, A* place) { return Keeping<A>{value, place}; }, input, KeptPlace<A>{kept});
+    const auto scale = [](const Function& function, Batch<A> term) { return opaque(term * function.factor); };
+    const auto blocks = reduce<Exponentials<A>>(call, axis, keeping, finish);
+    blocks.run(blocks.per_element(Invoke{}, output, input).pass(), {},
+               blocks.per_element(scale, output, kept).pass());
+  }
 }
 
 struct SoftmaxSlope {
@@ -58,7 +81,8 @@ struct LogSoftmaxSlope {
 
 /// `dx = slope(sum(term(dy, y)), dy, y)`
 template <class Slope>
-void softmax_slope(const char* operation, const auto& dy, const auto& y, auto& dx, const SoftmaxOptions& options) {
+void softmax_slope(const char* operation, const auto& dy, const auto& y, auto& dx,
+                   const SoftmaxOptions& options) {
   const Dims& shape = shape_of(operation, y);
   Call call(operation, shape, options.on);
   const int axis = normalize_axis(operation, options.axis, call.rank);
@@ -67,24 +91,26 @@ void softmax_slope(const char* operation, const auto& dy, const auto& y, auto& d
   const auto output = bind_result(call, "dx", dx);
   using A = RealType<decltype(result), decltype(incoming), decltype(output)>;
   const auto terms = formula([](auto a, auto b) { return Slope::term(a, b); }, incoming, result);
-  reduce<Totals<A, 1>>(call, 1u << axis, terms, [](const Totals<A, 1>& x) { return x.sums[0]; }).map(Slope{}, output, incoming, result);
+  reduce<Totals<A, 1>>(call, 1u << axis, terms, [](const Totals<A, 1>& x) {
+    return x.sums[0];
+  }).map(Slope{}, output, incoming, result);
 }
 
 }  // namespace detail
 
-/// `y = exp(x) / sum(exp(x))` along one axis. Minus infinity gives exactly 0, also in a row of nothing else; NaN or
-/// infinity makes its row NaN.
+/// `y = exp(x) / sum(exp(x))` along one axis. Minus infinity gives exactly 0, also in a row of nothing else;
+/// NaN or infinity makes its row NaN.
 ///
 /// Errors: `y` has not the shape of `x`; the axis is out of range.
 template <Expression X, Sink Y>
 void softmax(const X& x, Y&& y, const SoftmaxOptions& options = {}) {
-  detail::softmax_along_axis<detail::ToProbability>("softmax", x, y, options);
+  detail::softmax_along_axis<false>("softmax", x, y, options);
 }
 
 /// `y = x - log(sum(exp(x)))` along one axis, the logarithm of `softmax` in its special cases too.
 template <Expression X, Sink Y>
 void log_softmax(const X& x, Y&& y, const SoftmaxOptions& options = {}) {
-  detail::softmax_along_axis<detail::ToLogProbability>("log_softmax", x, y, options);
+  detail::softmax_along_axis<true>("log_softmax", x, y, options);
 }
 
 /// `dx = y * (dy - sum(dy * y))`, where `y` is the result of `softmax` and `dy` broadcasts to it.

@@ -12,12 +12,18 @@ namespace lanewise::inline LANEWISE_ISA {
 namespace detail {
 
 template <class Node>
-using SumType = std::conditional_t<IntegerValued<Node>, std::conditional_t<needs_unsigned<typename Node::Value>, std::uint64_t, std::int64_t>, RealType<Node>>;
+using SumType =
+    std::conditional_t<IntegerValued<Node>,
+                       std::conditional_t<needs_unsigned<typename Node::Value>, std::uint64_t, std::int64_t>,
+                       RealType<Node>>;
 
 template <class Source, class Target>
 void add_up(Reducing& reducing, const Source& source, Index divisor, const Target& target) {
   using A = RealType<Source, Target>;
-  reducing.run<CompensatedSum<A>>(source, [count = static_cast<A>(divisor)](const CompensatedSum<A>& state) { return state.result(count); }, target);
+  reducing.run<CompensatedSum<A>>(
+      source,
+      [count = static_cast<A>(divisor)](const CompensatedSum<A>& state) { return state.result(count); },
+      target);
 }
 
 void average(const char* operation, const auto& x, auto& out, const ReduceOptions& options) {
@@ -125,7 +131,8 @@ void count_nonfinite(const X& x, Out&& out, const ReduceOptions& options = {}) {
   const auto input = bind_numbers(reducing.call, x);
   using A = RealResult<X>;
   const auto is_nonfinite = formula([](Batch<A> value) { return ~(xsimd::abs(value) < infinity<A>); }, input);
-  reducing.run_to_integer<Tally<A>>(is_nonfinite, [](const Tally<A>& state) { return state.parts; }, 1, reducing.output("out", out));
+  reducing.run_to_integer<Tally<A>>(
+      is_nonfinite, [](const Tally<A>& state) { return state.parts; }, 1, reducing.output("out", out));
 }
 
 template <Expression X>

@@ -7,9 +7,19 @@
 
 namespace lanewise::inline LANEWISE_ISA {
 
+/// What to take off the count in a variance: an integer of any type, or a real.
+struct Correction {
+  template <class T>
+    requires std::is_arithmetic_v<T>
+  constexpr Correction(T given) : value(static_cast<double>(given)) {}
+  constexpr operator double() const { return value; }
+
+  double value;
+};
+
 struct VarianceOptions {
-  Axes axes = {};        ///< All of them, if left out.
-  double correction = 0;  ///< The squares are divided by `count - correction`.
+  Axes axes = {};             ///< All of them, if left out.
+  Correction correction = 0;  ///< The squares are divided by `count - correction`.
   Executor on = {};
 };
 
@@ -17,7 +27,8 @@ namespace detail {
 
 inline double variance_divisor(const char* operation, Index count, double correction) {
   require(correction >= 0, operation, "correction ", correction, " must not be negative");
-  require(static_cast<double>(count) > correction, operation, count, " elements are too few for a correction of ", correction);
+  require(static_cast<double>(count) > correction, operation, count,
+          " elements are too few for a correction of ", correction);
   return static_cast<double>(count) - correction;
 }
 
@@ -28,8 +39,10 @@ void measure_spread(const char* operation, const auto& x, auto& out, const Varia
   const auto input = bind_numbers(reducing.call, x);
   const auto output = reducing.output("out", out);
   using A = RealType<decltype(input), decltype(output)>;
-  const auto finish = [divisor = static_cast<A>(variance_divisor(operation, reducing.count, options.correction))](const Deviations<A>& state) {
-    return Root ? opaque(xsimd::sqrt(state.squares / divisor)) * inverse_power(state.scale) : state.variance(divisor);
+  const auto finish = [divisor = static_cast<A>(variance_divisor(
+                           operation, reducing.count, options.correction))](const Deviations<A>& state) {
+    return Root ? opaque(xsimd::sqrt(state.squares / divisor)) * inverse_power(state.scale)
+                : state.variance(divisor);
   };
   reducing.run<Deviations<A>>(input, finish, output);
 }
@@ -68,7 +81,8 @@ void mean_var(const X& x, Mean&& means, Var&& variances, const VarianceOptions& 
   const auto first = reducing.output("mean", means);
   const auto second = reducing.output("var", variances);
   using A = RealType<decltype(input), decltype(first), decltype(second)>;
-  const auto finish = [divisor = static_cast<A>(variance_divisor("mean_var", reducing.count, options.correction))](const Deviations<A>& state) {
+  const auto finish = [divisor = static_cast<A>(variance_divisor(
+                           "mean_var", reducing.count, options.correction))](const Deviations<A>& state) {
     return Batches<A, 2>{state.unscaled_mean(), state.variance(divisor)};
   };
   reduce<Deviations<A>>(reducing.call, reducing.axes, input, finish).store(unzip(first, second));
@@ -82,7 +96,10 @@ void nrm2(const X& x, Out&& out, const ReduceOptions& options = {}) {
   const auto input = bind_numbers(reducing.call, x);
   const auto output = reducing.output("out", out);
   using State = Squares<RealType<decltype(input), decltype(output)>>;
-  reducing.run<State>(input, [](const State& state) { return opaque(xsimd::sqrt(state.squares)) * inverse_power(state.scale); }, output);
+  reducing.run<State>(
+      input,
+      [](const State& state) { return opaque(xsimd::sqrt(state.squares)) * inverse_power(state.scale); },
+      output);
 }
 
 template <Expression X>

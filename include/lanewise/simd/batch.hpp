@@ -70,6 +70,9 @@ inline constexpr T not_a_number = std::numeric_limits<T>::quiet_NaN();
 /// The count of lanes in use when all of them are, known at compile time. Any other count is an `int`.
 struct Whole {};
 
+/// All lanes are in use, and hold the same element.
+struct Repeated : Whole {};
+
 template <class A>
 LANEWISE_INLINE constexpr int lane_count(Whole) {
   return lanes<A>;
@@ -83,6 +86,14 @@ LANEWISE_INLINE constexpr int lane_count(int count) {
 template <class A>
 LANEWISE_INLINE int lanes_for(Index remaining) {
   return static_cast<int>(lesser(remaining, lanes<A>));
+}
+
+/// Calls `body(column, count)` for the batches that cover `width` elements.
+template <class A, class Body>
+LANEWISE_INLINE void for_each_batch(Index width, const Body& body) {
+  Index column = 0;
+  for (; column <= width - lanes<A>; column += lanes<A>) body(column, Whole{});
+  if (column < width) body(column, static_cast<int>(width - column));
 }
 
 template <class Body, std::size_t... I>

@@ -9,8 +9,9 @@ namespace lanewise::inline LANEWISE_ISA::detail {
 
 /// Whether every value of the integer type `From` is one of `To`.
 template <class To, class From>
-concept HoldsAll = Integral<To> && Integral<From> && std::numeric_limits<To>::digits >= std::numeric_limits<From>::digits &&
-                   (std::is_signed_v<To> || std::is_unsigned_v<From>);
+concept HoldsAll =
+    Integral<To> && Integral<From> && std::numeric_limits<To>::digits >= std::numeric_limits<From>::digits &&
+    (std::is_signed_v<To> || std::is_unsigned_v<From>);
 
 template <class A, class T>
 concept SameBits = std::is_same_v<A, T> || (HoldsAll<A, T> && HoldsAll<T, A>);
@@ -23,7 +24,8 @@ LANEWISE_INLINE To convert_value(From value) {
   } else if constexpr (Integral<To> && !HoldsAll<To, From> && !std::is_same_v<From, bool>) {
     if constexpr (!HoldsAll<From, To> && Integral<From>) {
       if (value < From{1}) return std::is_signed_v<To> && value != 0 ? static_cast<To>(value) : To{0};
-      return static_cast<std::uint64_t>(value) > std::uint64_t{highest<To>} ? highest<To> : static_cast<To>(value);
+      return static_cast<std::uint64_t>(value) > std::uint64_t{highest<To>} ? highest<To>
+                                                                            : static_cast<To>(value);
     } else {
       if (value >= static_cast<From>(highest<To>)) return highest<To>;
       if (value > static_cast<From>(lowest<To>)) return static_cast<To>(value);
@@ -49,11 +51,23 @@ LANEWISE_INLINE Batch<float> narrow_to_half_batch(Batch<double> x) {
 #endif
 }
 
+/// One value in every lane.
+template <class A, class T>
+LANEWISE_INLINE auto splat(T value) {
+  if constexpr (std::is_same_v<T, bool>) {
+    return Mask<A>(value);
+  } else {
+    return Batch<A>(convert_value<A>(value));
+  }
+}
+
 /// The first `count` elements at `source` in the lanes of a `Batch<A>`, or of a `Mask<A>` if they are `bool`.
 template <class A, class T, class Count>
 LANEWISE_INLINE auto load(const T* source, Count count) {
   [[maybe_unused]] const int used = lane_count<A>(count);
-  if constexpr (std::is_same_v<T, bool>) {
+  if constexpr (std::is_same_v<Count, Repeated>) {
+    return splat<A>(*source);
+  } else if constexpr (std::is_same_v<T, bool>) {
     return load<A>(reinterpret_cast<const std::uint8_t*>(source), count) != A{0};
   } else if constexpr (SameBits<A, T>) {
     return load_bits<A>(source, count);
@@ -96,7 +110,8 @@ LANEWISE_INLINE void store(T* target, Batch<A> x, Count count) {
       // Small integers, such as positions, stand in the low bits once the bias is added.
       const Batch<A> bias(rounding_bias<A>);
       if (all((abs(x) < rounding_bias<A> / 4) & (round_small(x) == x))) {
-        return store_bits(target, xsimd::bitwise_cast<BitsOf<A>>(x + bias) - xsimd::bitwise_cast<BitsOf<A>>(bias), count);
+        return store_bits(
+            target, xsimd::bitwise_cast<BitsOf<A>>(x + bias) - xsimd::bitwise_cast<BitsOf<A>>(bias), count);
       }
     }
     A values[Batch<A>::size];
@@ -111,20 +126,10 @@ LANEWISE_INLINE void store(T* target, Mask<A> mask, Count count) {
   store(target, select(mask, Batch<A>(1), Batch<A>(0)), count);
 }
 
-/// One value in every lane.
-template <class A, class T>
-LANEWISE_INLINE auto splat(T value) {
-  if constexpr (std::is_same_v<T, bool>) {
-    return Mask<A>(value);
-  } else {
-    return Batch<A>(convert_value<A>(value));
-  }
-}
-
 /// Repeats the first lane in the unused ones, so that a user's function sees only the user's values.
 template <class Lanes, class Count>
 LANEWISE_INLINE Lanes fill_unused(Lanes x, Count count) {
-  if constexpr (AnyBatch<Lanes> && !std::is_same_v<Count, Whole>) {
+  if constexpr (AnyBatch<Lanes> && std::is_same_v<Count, int>) {
     return select(first_lanes<typename Lanes::value_type>(count), x, Lanes(x.first()));
   } else {
     return x;

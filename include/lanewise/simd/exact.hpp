@@ -31,6 +31,11 @@ LANEWISE_INLINE Batch<A> multiply_add(Batch<A> a, Batch<A> b, Batch<A> c) {
   return opaque(has_fma ? xsimd::fma(a, b, c) : opaque(a * b) + c);
 }
 
+template <class A>
+LANEWISE_INLINE Batch<A> multiply_subtract(Batch<A> a, Batch<A> b, Batch<A> c) {
+  return opaque(has_fma ? xsimd::fms(a, b, c) : opaque(a * b) - c);
+}
+
 /// The number `value + error`, with twice the precision of `A`.
 template <class A>
 struct Twofold {
@@ -50,7 +55,7 @@ template <class A>
 LANEWISE_INLINE Twofold<A> two_product(Batch<A> a, Batch<A> b) {
   const auto product = opaque(a * b);
   if constexpr (has_fma) {
-    return {product, opaque(xsimd::fms(a, b, product))};
+    return {product, multiply_subtract(a, b, product)};
   } else {
     // Dekker's method, with factors split by a mask, which cannot overflow.
     const Batch<A> upper_bits(bit_cast<A>(-(BitsOf<A>{1} << (fraction_bits<A> / 2 + 1))));

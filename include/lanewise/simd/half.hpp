@@ -61,7 +61,8 @@ LANEWISE_INLINE void store_half(std::uint16_t* target, Batch<float> x, Count cou
 #if defined(LANEWISE_AVX512) && defined(__AVX512BF16__)
     constexpr int subnormal = 0x20;  // The instruction would flush these to zero.
     if (_mm512_fpclass_ps_mask(x, subnormal) == 0) [[likely]] {
-      return _mm256_mask_storeu_epi16(target, first_lanes<float>(used), bit_cast<__m256i>(_mm512_cvtneps_pbh(x)));
+      return _mm256_mask_storeu_epi16(target, first_lanes<float>(used),
+                                      bit_cast<__m256i>(_mm512_cvtneps_pbh(x)));
     }
 #endif
     const Batch<float> quiet = select(isnan(x), Batch<float>(not_a_number<float>), x);

@@ -1,6 +1,7 @@
 #pragma once
 
-// The elementary functions that xsimd lacks, or offers with less range, accuracy or speed than is needed here.
+// The elementary functions that xsimd lacks, or offers with less range, accuracy or speed than is needed
+// here.
 
 #include <lanewise/simd/exact.hpp>
 
@@ -33,7 +34,8 @@ LANEWISE_INLINE Batch<A> exponential(Batch<A> x) {
   const auto r = multiply_add(n, Batch<A>(-ln2_low), multiply_add(n, Batch<A>(-ln2_high), x));
   if constexpr (single) {
     return times_power(
-        polynomial(r, 1.0f, 1.0f, 0.499999935f, 0.166665207f, 0.0416683874f, 0.00836871003f, 0.00138146117f), n);
+        polynomial(r, 1.0f, 1.0f, 0.499999935f, 0.166665207f, 0.0416683874f, 0.00836871003f, 0.00138146117f),
+        n);
   } else {
     return times_power(polynomial(r, 1.0, 1.0, 0.5000000000000011, 0.16666666666666413, 0.04166666666653022,
                                   0.008333333333493351, 0.0013888888943607545, 0.00019841269508933307,
@@ -56,8 +58,9 @@ LANEWISE_INLINE Batch<A> fractional_power(Batch<A> x) {
   }
 }
 
-/// `exp(x)` for softmax, where `x` is a rounded difference that is at most 0, or else infinite or NaN. It adds
-/// an error that grows with `abs(x)`, like that of the difference, and may flush a subnormal result to zero.
+/// `exp(x)` for softmax, where `x` is a rounded difference that is at most 0, or else infinite or NaN. It
+/// adds an error that grows with `abs(x)`, like that of the difference, and may flush a subnormal result to
+/// zero.
 template <class A>
 LANEWISE_INLINE Batch<A> quick_exponential(Batch<A> x) {
   const auto exponent = opaque(x * std::numbers::log2e_v<A>);
@@ -75,6 +78,18 @@ LANEWISE_INLINE Batch<A> quick_exponential(Batch<A> x) {
   const auto whole = round_small(held);
   return opaque(fractional_power(held - whole) * power_from(whole));
 #endif
+}
+
+/// xsimd's logarithm of a subnormal `double` is wrong, so those are scaled first.
+template <class A>
+LANEWISE_INLINE Batch<A> logarithm(Batch<A> x) {
+  if constexpr (std::is_same_v<A, float>) {
+    return opaque(xsimd::log(x));
+  } else {
+    const auto tiny = x < least_normal<A>;
+    const auto result = opaque(xsimd::log(select(tiny, x * 0x1p64, x)));
+    return select(tiny, result - 64 * std::numbers::ln2, result);
+  }
 }
 
 /// `log(1 + x)`: the logarithm of the rounded sum, corrected by what the rounding lost.

@@ -14,7 +14,8 @@ using Words = Batch<std::int32_t>;
 /// Without masked instructions, a partial batch passes through a buffer.
 template <int Lanes, class T, class LoadWhole>
 LANEWISE_INLINE auto load_by_buffer(const T* source, int count, const LoadWhole& load_whole) {
-  if (count == Lanes) [[likely]] return load_whole(source);
+  if (count == Lanes) [[likely]]
+    return load_whole(source);
   T buffer[std::size_t{Lanes}] = {};
   unroll<Lanes - 1>([&](std::size_t i) {
     if (static_cast<int>(i) < count) std::memcpy(buffer + i, source + i, sizeof(T));
@@ -24,7 +25,8 @@ LANEWISE_INLINE auto load_by_buffer(const T* source, int count, const LoadWhole&
 
 template <int Lanes, class T, class StoreWhole>
 LANEWISE_INLINE void store_by_buffer(T* target, int count, const StoreWhole& store_whole) {
-  if (count == Lanes) [[likely]] return store_whole(target);
+  if (count == Lanes) [[likely]]
+    return store_whole(target);
   T buffer[std::size_t{Lanes}];
   store_whole(buffer);
   unroll<Lanes - 1>([&](std::size_t i) {
@@ -35,7 +37,8 @@ LANEWISE_INLINE void store_by_buffer(T* target, int count, const StoreWhole& sto
 /// Elements with the bits of `A`.
 template <class A>
 LANEWISE_INLINE Batch<A> load_bits(const void* source, Whole) {
-  return xsimd::bitwise_cast<A>(Batch<std::uint8_t>::load_unaligned(static_cast<const std::uint8_t*>(source)));
+  return xsimd::bitwise_cast<A>(
+      Batch<std::uint8_t>::load_unaligned(static_cast<const std::uint8_t*>(source)));
 }
 
 template <class A>
@@ -44,7 +47,8 @@ LANEWISE_INLINE Batch<A> load_bits(const void* source, int count) {
 #if defined(LANEWISE_AVX512)
   return xsimd::bitwise_cast<A>(Words(_mm512_maskz_loadu_epi32(first_lanes<float>(words), source)));
 #elif defined(LANEWISE_AVX2)
-  if (count == lanes<A>) [[likely]] return load_bits<A>(source, Whole{});
+  if (count == lanes<A>) [[likely]]
+    return load_bits<A>(source, Whole{});
   return xsimd::bitwise_cast<A>(
       Words(_mm256_maskload_epi32(static_cast<const int*>(source), first_lanes<std::int32_t>(words))));
 #else
