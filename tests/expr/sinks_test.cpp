@@ -38,11 +38,11 @@ TEST_CASE("tee yields what it stored, and discard drops the rest") {
   CHECK(holds(y, x.values() * 2));
 }
 
-TEST_CASE("a tee that is broadcast stores once") {
+TEST_CASE("a tee that would store several times is refused") {
   const Buffer<float> counter({37}, 0), y(shape, 9);
-  lw::copy(lw::tee(counter.in + 1, counter.out), y.out);
-  CHECK(holds(counter, 1));
-  CHECK(holds(y, 1));
+  CHECK_THROWS_AS(lw::copy(lw::tee(counter.in + 1, counter.out), y.out), lw::Error);
+  CHECK(holds(counter, 0));
+  CHECK(holds(y, 9));
 }
 
 TEST_CASE("disjoint slices of one buffer may both be outputs") {

@@ -6,7 +6,7 @@ namespace lanewise_test {
 namespace {
 
 TEST_CASE("results are within their bounds for any shape, strides and data") {
-  CHECK(holds_for(each_operation(), Size::small, 400, accuracy));
+  CHECK(holds_for(each_operation(), Size::small, 1000, accuracy));
 }
 
 TEST_CASE("results are within their bounds on threads and in chunks") {

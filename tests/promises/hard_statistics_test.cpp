@@ -55,6 +55,22 @@ TEST_CASE("variances survive a large mean and an outlier in front") {
   });
 }
 
+TEST_CASE("variances of data that differs only in its last bits, in blocks of many pieces") {
+  Random random = seeded("last bits");
+  const std::pair<Shape, Shape> views[] = {
+      {{393, 3}, {2, 0}}, {{281, 5}, {3, -845}}, {{3, 2713}, {0, -2}}, {{40, 70}, {73, 1}}};
+  for (const Kernel& kernel : kernels_of("var")) {
+    for (const auto& [shape, strides] : views) {
+      Call call(kernel, {.shape = shape, .axes = {0, 1}});
+      call["x"] = Array(kernel.types.input, shape, strides);
+      const Real offset = 30000, step = spacing(kernel.types.input, offset);
+      call.set("x", each(count_up(shape), [&](Real) { return offset + step * random.bell(); }));
+      INFO(to_string(call));
+      CHECK(runs_accurately(call));
+    }
+  }
+}
+
 TEST_CASE("statistics refuse no elements") {
   for_each_call({"var", "stddev", "mean_var", "logsumexp"}, {.shape = {3, 0}},
                 [](Call& call) { CHECK(is_refused(call, call.kernel.operation->name)); });

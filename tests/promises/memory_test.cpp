@@ -1,5 +1,7 @@
 // What the operations ask of the heap, seen by replacing the program's `operator new`.
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
@@ -10,45 +12,47 @@
 
 namespace {
 
-std::atomic<std::size_t> bytes_allocated = 0;
+std::atomic<std::size_t> allocations = 0, live_bytes = 0, peak_bytes = 0;
 
 void* try_allocate(std::size_t size, std::align_val_t alignment = std::align_val_t{16}) {
   const std::size_t unit = std::max<std::size_t>(static_cast<std::size_t>(alignment), 16);
-  bytes_allocated += std::max<std::size_t>(size, 1);
   void* memory = nullptr;
-  return posix_memalign(&memory, unit, size) == 0 ? memory : nullptr;
+  if (posix_memalign(&memory, unit, size) != 0) return nullptr;
+  ++allocations;
+  peak_bytes = std::max<std::size_t>(peak_bytes, live_bytes += malloc_usable_size(memory));
+  return memory;
+}
+
+[[gnu::noinline]] void release(void* memory) {
+  live_bytes -= malloc_usable_size(memory);
+  std::free(memory);
 }
 
 void* or_throw(void* memory) { return memory ? memory : throw std::bad_alloc(); }
 
 }  // namespace
 
-// clang-format off
 void* operator new(std::size_t size) { return or_throw(try_allocate(size)); }
 void* operator new(std::size_t size, std::align_val_t to) { return or_throw(try_allocate(size, to)); }
 void* operator new(std::size_t size, const std::nothrow_t&) noexcept { return try_allocate(size); }
-void* operator new(std::size_t size, std::align_val_t to, const std::nothrow_t&) noexcept { return try_allocate(size, to); }
-[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t) noexcept { operator delete(memory); }
-void operator delete(void* memory, std::align_val_t) noexcept { operator delete(memory); }
-void operator delete(void* memory, std::size_t, std::align_val_t) noexcept { operator delete(memory); }
-// clang-format on
+void* operator new(std::size_t size, std::align_val_t to, const std::nothrow_t&) noexcept {
+  return try_allocate(size, to);
+}
+void operator delete(void* memory) noexcept { release(memory); }
+void operator delete(void* memory, std::size_t) noexcept { release(memory); }
+void operator delete(void* memory, std::align_val_t) noexcept { release(memory); }
+void operator delete(void* memory, std::size_t, std::align_val_t) noexcept { release(memory); }
 
 namespace lanewise_test {
 namespace {
 
-std::size_t bytes_allocated_by(const Call& call) {
-  const std::size_t before = bytes_allocated;
-  call.run();
-  return bytes_allocated - before;
-}
-
-/// A new thread has no scratch memory left from earlier calls.
+/// The most that the call holds at once. It runs on a new thread, which has no scratch left from earlier
+/// calls.
 std::size_t scratch_of(Call& call) {
-  std::size_t bytes = 0;
   call.execution = {.threads = 1};
-  std::thread([&] { bytes = bytes_allocated_by(call); }).join();
-  return bytes;
+  const std::size_t before = peak_bytes = live_bytes.load();
+  std::thread([&] { call.run(); }).join();
+  return peak_bytes - before;
 }
 
 bool sorts_indices(const Kernels& kernels) {
@@ -59,8 +63,10 @@ bool sorts_indices(const Kernels& kernels) {
 Verdict repeats_without_allocating(Call& call, Random&) {
   const Call again = call.clone();
   call.run();
-  const std::size_t bytes = bytes_allocated_by(again);
-  return {bytes == 0 ? "" : "the second call allocated " + std::to_string(bytes) + " bytes"};
+  const std::size_t before = allocations;
+  again.run();
+  const std::size_t count = allocations - before;
+  return {count == 0 ? "" : "the second call allocated " + std::to_string(count) + " times"};
 }
 
 TEST_CASE("a repeated call allocates nothing") {
@@ -73,13 +79,23 @@ TEST_CASE("a repeated call allocates nothing") {
 TEST_CASE("scratch memory is far smaller than the input, also in place") {
   const Kernel kernel = each_operation().front();
   if (sorts_indices({kernel}) || kernel.operation->name == "mean_spatial") return;
-  for (const Layout layout : {Layout::row_major, Layout::channels_last}) {
-    Call call(kernel, {.shape = {64, 64, 512}, .groups = 8, .broadcast = Shape{512}}, layout);
+  const std::pair<Shape, Layout> inputs[] = {{{64, 64, 512}, Layout::row_major},
+                                             {{64, 64, 512}, Layout::channels_last},
+                                             {{8192, 64, 4}, Layout::row_major}};
+  for (const auto& [shape, layout] : inputs) {
+    Call call(kernel, {.shape = shape, .groups = 8}, layout);
     const auto output = std::ranges::find(call.operands, Role::output, &Operand::role);
-    const Array& first = call.operands.front().array;
-    if (first.shape() == output->array.shape() && first.type() == output->array.type()) output->array = first;
+    const Array largest = std::ranges::max(call.operands, {}, [](const Operand& o) {
+                            return o.array.footprint().size();
+                          }).array;
+    if (largest.shape() == output->array.shape() && largest.type() == output->array.type())
+      output->array = largest;
     INFO(to_string(call));
-    CHECK(scratch_of(call) < 64 * 64 * 512 * sizeof(float) / 4);
+    // Labels and indices may be copied, once checked, and each labelled row may have a loss.
+    const auto labels = std::ranges::find_if(
+        call.operands, [](const Operand& o) { return o.name == "labels" || o.name == "indices"; });
+    const std::size_t per_label = labels == call.operands.end() ? 0 : labels->array.footprint().size();
+    CHECK(scratch_of(call) < largest.footprint().size() / 4 + per_label);
   }
 }
 

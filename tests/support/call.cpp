@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <iomanip>
 #include <sstream>
 #include <stdexcept>
@@ -112,6 +113,12 @@ Type Call::arithmetic() const {
 Values Call::slack(Values scale) const {
   const Format& of = format(arithmetic());
   return maximum(std::move(scale), of.smallest_normal) * (8 * of.epsilon);
+}
+
+Values Call::unless_overflowing(Values step) const {
+  const Real highest = format(arithmetic()).highest;
+  return each(std::move(step),
+              [=](Real v) { return std::isfinite(v) && std::abs(v) > highest ? infinity : 0; });
 }
 
 std::string to_string(const Call& call) {

@@ -64,6 +64,9 @@ class Call {
   /// at least the smallest normal number.
   Values slack(Values scale) const;
 
+  /// Infinity, which admits any result, where a step of the definition overflows the arithmetic type; else 0.
+  Values unless_overflowing(Values step) const;
+
  private:
   void draw_values(Operand& operand, Random& random, bool hard) const;
 };

@@ -16,6 +16,8 @@ struct Function {
   std::string_view name;
   Real ulps;
   Real (*exact)(Real);
+  /// Whether it is `x` times a gate. A gate that underflows has no relative accuracy to pass on.
+  bool is_gated = false;
   /// For a function that is steep in its argument's rounding errors: what the bound is multiplied by.
   Real (*condition)(Real) = [](Real) { return 1.0L; };
 };
@@ -41,10 +43,10 @@ constexpr Function functions[] = {
     {"erf", 4, [](Real x) { return std::erf(x); }},
     {"tanh", 4, [](Real x) { return std::tanh(x); }},
     {"sigmoid", 4, sigmoid},
-    {"silu", 4, [](Real x) { return gated(x, sigmoid(x)); }},
-    {"gelu", 8, [](Real x) { return gated(x, std::erfc(-x / std::numbers::sqrt2_v<Real>) / 2); },
+    {"silu", 4, [](Real x) { return gated(x, sigmoid(x)); }, true},
+    {"gelu", 8, [](Real x) { return gated(x, std::erfc(-x / std::numbers::sqrt2_v<Real>) / 2); }, true,
      [](Real x) { return x < -1 ? x * x : 1; }},
-    {"gelu_tanh", 8, [](Real x) { return gated(x, sigmoid(gelu_tanh_exponent(x))); },
+    {"gelu_tanh", 8, [](Real x) { return gated(x, sigmoid(gelu_tanh_exponent(x))); }, true,
      [](Real x) { return std::max<Real>(-gelu_tanh_exponent(x), 1); }},
 };
 
@@ -79,6 +81,8 @@ Verdict is_function_of(std::string_view name, const Array& y, const Values& x) {
   for (Index i = 0; i < x.size(); ++i) {
     const Real exact = function->exact(x[i]), nearest = round_to(y.type(), exact);
     Real error = std::abs(actual[i] - exact) / spacing(y.type(), exact) / function->condition(x[i]);
+    const Real underflow = function->is_gated && x[i] < -1 ? -x[i] * of.smallest_normal : 0;
+    if (std::abs(exact) < underflow && std::abs(actual[i] - exact) < underflow) continue;
     if (!std::isfinite(nearest))
       error = (std::isnan(nearest) ? std::isnan(actual[i]) : actual[i] == nearest) ? 0 : infinity;
     if (std::isnan(error)) error = infinity;

@@ -32,7 +32,8 @@ struct Slot {
 };
 
 /// An output is right if it is the rounding of a number within `slack` of `value`. NaN and the infinities
-/// must match; a finite value with a slack that is not finite admits anything.
+/// must match, except that a slack of NaN admits NaN for an infinity. A finite value with a slack that is not
+/// finite admits anything.
 struct Expected {
   Values value;
   Values slack = 0;

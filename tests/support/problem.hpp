@@ -16,7 +16,7 @@ struct Problem {
   Index channel_axis = 1;
   double eps = 1e-5;
   double momentum = 0.1;
-  Index correction = 0;
+  double correction = 0;
   bool keep_axes = false;
   std::optional<Index> ignore = {};  ///< A label, or the padding index.
   double smoothing = 0;

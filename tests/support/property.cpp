@@ -1,6 +1,7 @@
 #include "support/property.hpp"
 
 #include <catch2/catch_test_macros.hpp>
+#include <cstdio>
 #include <cstdlib>
 
 namespace lanewise_test {
@@ -61,12 +62,15 @@ Verdict holds_for(const Kernels& kernels, Size size, Index rounds, const Propert
     const std::string name = case_name(kernel, size, round);
     if (!only.empty() && only != name && only != kernel.operation->name) continue;
 
-    const std::string replay = "LANEWISE_TEST_SEED=" + seed() + " LANEWISE_TEST_CASE='" + name +
-                               "' LANEWISE_TEST_ROUNDS=" + std::to_string(round / rounds + 1);
-    INFO(replay);  // For a crash.
+    const std::string replay =
+        "LANEWISE_TEST_SEED=" + seed() + " LANEWISE_TEST_CASE='" + name + "'" +
+        (round < rounds ? "" : " LANEWISE_TEST_ROUNDS=" + std::to_string(round / rounds + 1));
+
     const Draw start{seeded(name), size, size == Size::tail ? round / kernel_count : round};
     Draw draw = start;
     Call call(kernel, draw);
+    INFO(replay);  // For a crash.
+    if (only == name) std::puts(to_string(call).c_str());
     const Verdict verdict = judge(call, draw.random, property);
     if (verdict || ++failures > most_shown) continue;
     draw = start;

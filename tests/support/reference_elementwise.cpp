@@ -26,18 +26,18 @@ Problem pose_quantized(Draw& draw) {
 Slots unary(const Problem& p) { return {{"x", input, p.shape, Content::data}, {"y", output, p.shape}}; }
 
 Slots accumulating(const Problem& p) {
-  return {{"x", input, *p.broadcast, Content::data}, {"y", output, p.shape, Content::data}};
+  return {{"x", input, p.broadcast_shape(), Content::data}, {"y", output, p.shape, Content::data}};
 }
 
 Slots scaled_difference(const Problem& p) {
   return {{"x", input, p.shape, Content::data},
-          {"shift", parameter, *p.broadcast, Content::data},
+          {"shift", parameter, p.broadcast_shape(), Content::data},
           {"gain", input, p.shape, Content::gain},
           {"y", output, p.shape}};
 }
 
 Slots selecting(const Problem& p) {
-  return {{"keep", parameter, *p.broadcast, Content::mask},
+  return {{"keep", parameter, p.broadcast_shape(), Content::mask},
           {"x", input, p.shape, Content::data},
           {"other", parameter, p.shape, Content::data},
           {"y", output, p.shape}};
@@ -60,7 +60,8 @@ Results select(const Call& call) {
 
 Results quantize(const Call& call) {
   const Values steps = rounded(call.arithmetic(), call.values("x"), '/', call.problem.scale);
-  return {{each(steps, [](Real v) { return std::isnan(v) ? 0 : std::rint(v); }) + call.problem.zero_point}};
+  const Values nearest = each(steps, [](Real v) { return std::isnan(v) ? 0 : std::rint(v); });
+  return {{round_to(call["y"].type(), nearest + call.problem.zero_point)}};
 }
 
 Results dequantize(const Call& call) {

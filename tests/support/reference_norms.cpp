@@ -84,7 +84,8 @@ Results batch_norm_train(const Call& call) {
     const Values old = blocks.parameter(call, name);
     if (x.size() == 0) return {old};
     const Real momentum = call.problem.momentum;
-    return {old * (1 - momentum) + batch * momentum, call.slack(abs(old) * (1 - momentum) + size * momentum)};
+    return {old * (1 - momentum) + batch * momentum,
+            call.slack(abs(old) * (1 - momentum) + size * momentum) + call.unless_overflowing(batch)};
   };
   const Values centre = mean(x, blocks.axes);
   const Values variance =

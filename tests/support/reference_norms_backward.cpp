@@ -34,11 +34,14 @@ Results backward(const Call& call) {
   const Values dx_scale = rstd * max(abs(g), axes) * maximum(max(square(xhat), axes), 1);
 
   // The mean is known to a rounding error of the block's spread, so an element that happens to lie very near
-  // it has no relative accuracy. Such a term counts as having the block's typical `xhat`.
-  const Values term = norm == Norm::rms ? abs(xhat) : maximum(abs(xhat), mean(abs(xhat), axes));
+  // it has no relative accuracy. Such a term counts as having the block's typical `xhat`. Subnormal factors
+  // and terms have none either.
+  const Real underflow = format(call.arithmetic()).smallest_normal;
+  const Values term =
+      maximum(norm == Norm::rms ? abs(xhat) : maximum(abs(xhat), mean(abs(xhat), axes)), underflow);
   const auto total = [&](const Values& terms) { return sum_to(terms, blocks.parameter_shape); };
   Results results = {norm_result(call, dx, dx_scale),
-                     norm_result(call, total(dy * xhat), total(abs(dy) * term))};
+                     norm_result(call, total(dy * xhat), total(maximum(abs(dy) * term, underflow)))};
   if (norm != Norm::rms) results.push_back({total(dy), call.slack(total(abs(dy)))});
   return results;
 }

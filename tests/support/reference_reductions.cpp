@@ -67,7 +67,8 @@ Expected relative(const Call& call, const Values& result) { return {result, call
 
 Values variance(const Call& call) {
   const Problem& p = call.problem;
-  return sum(square(deviations(call.values("x"), p.axes)), p.axes) / (p.block_size() - p.correction);
+  return sum(square(deviations(call.values("x"), p.axes)), p.axes) /
+         (static_cast<Real>(p.block_size()) - p.correction);
 }
 
 Expected length(const Call& call, const Values& x) {
@@ -138,15 +139,21 @@ Results logsumexp(const Call& call) {
   return {{result, call.slack(maximum(maximum(abs(result), abs(top)), 1))}};
 }
 
-/// This mean comes from Welford's method, whose error follows the spread of the data.
+/// This mean comes from Welford's method, whose error follows the spread of the data. An infinity makes that
+/// spread NaN, and may do the same to the mean.
 Results mean_var(const Call& call) {
   const Values centre = mean(call.values("x"), call.problem.axes), spread = variance(call);
   return {{centre, call.slack(abs(centre) + sqrt(spread))}, relative(call, spread)};
 }
 
-/// The terms are the products as the arithmetic type has them.
 Results dot(const Call& call) {
-  return {compensated(call, rounded(call.arithmetic(), call.values("x"), '*', call.values("other")))};
+  const Values a = call.values("x"), b = call.values("other");
+  const Values lost =
+      each(a, b, [](Real l, Real r) { return std::isfinite(l * r) ? product_error(l, r, l * r) : 0; });
+  const Expected total = compensated(call, a * b);
+  // A product that underflows is only known to the smallest subnormal number.
+  const Real underflow = format(call.arithmetic()).smallest() * static_cast<Real>(call.problem.block_size());
+  return {{total.value + sum(lost, call.problem.axes), total.slack + underflow}};
 }
 
 Results distance(const Call& call) {

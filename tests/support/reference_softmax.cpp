@@ -129,11 +129,13 @@ Results cross_entropy(const Call& call) {
   const Expected p = softmax_of(call, x);
   const Expected dx = {where(is_ignored, 0, (p.value - target) / count),
                        where(is_ignored, 0, p.slack / count + call.slack(target / count))};
-  const Values terms = where(equal(target, 0), 0, 0 - target * log_softmax_of(x, problem.axes));
-  const Values losses = where(is_ignored, 0, sum(terms, problem.axes));
+  const Values surprise = where(equal(target * (1 - is_ignored), 0), 0, 0 - log_softmax_of(x, problem.axes));
+  const Values losses = sum(target * surprise, problem.axes), loss = sum(losses, everything) / count;
+  // A fully masked row has no distribution: its loss is infinite by `log_softmax`, and NaN in PyTorch.
+  const Values sizes = where(equal(max(x, problem.axes), -infinity), not_a_number, maximum(losses, 1));
+  const Values slack = call.slack(sum(where(is_ignored, 0, sizes), everything) / count);
   return {dx,
-          {sum(losses, everything) / count,
-           call.slack(sum(maximum(losses, 1 - is_ignored), everything) / count)}};
+          {loss, slack + call.unless_overflowing(loss) + sum(call.unless_overflowing(surprise), everything)}};
 }
 
 }  // namespace

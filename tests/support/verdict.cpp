@@ -11,7 +11,7 @@ namespace {
 
 bool admits(Type type, Real actual, Real value, Real slack) {
   if (std::isnan(value)) return std::isnan(actual);
-  if (std::isinf(value)) return actual == value;
+  if (std::isinf(value)) return actual == value || (std::isnan(slack) && std::isnan(actual));
   if (!std::isfinite(slack) || std::abs(actual - value) <= slack) return true;
   return round_to(type, value - slack) <= actual && actual <= round_to(type, value + slack);
 }
