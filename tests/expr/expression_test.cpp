@@ -33,6 +33,15 @@ TEST_CASE("operands broadcast against each other and against the output") {
   CHECK_THROWS_AS(evaluate(wrong.in + row.in), lw::Error);
 }
 
+TEST_CASE("an expression whose shape is impossible is refused") {
+  constexpr Index huge = Index{1} << 40;
+  const Buffer<float> one({1, 1}, 1);
+  const auto zero = [](const lw::Dims&) { return 0.0f; };
+  CHECK_THROWS_AS(lw::sum(one.in.broadcast_to({huge, 1}) + one.in.broadcast_to({1, huge})), lw::Error);
+  CHECK_THROWS_AS(lw::copy(lw::generate({huge, huge}, zero), lw::discard), lw::Error);
+  CHECK_THROWS_AS(lw::copy(lw::generate({3, -1}, zero), lw::discard), lw::Error);
+}
+
 TEST_CASE("comparisons give masks, and only != holds for NaN") {
   const Buffer<float> a(a_values), b(b_values);
   const auto bit = [](const auto& mask, int weight) { return lw::where(mask, weight, 0); };

@@ -28,6 +28,16 @@ TEST_CASE("the embedding family, with default options") {
   CHECK(holds(out.slice(0, 0, 2), list({2, 3, 4, 6})));
 }
 
+TEST_CASE("unsigned indices beyond the signed range are not taken for negative ones") {
+  const std::size_t indices[] = {1, std::numeric_limits<std::size_t>::max()};
+  const Buffer<float> table(count_up({7, 1})), out({2, 1}, 9);
+  CHECK_THROWS_AS(lw::embedding(table.in, lw::view(indices), out.out), lw::Error);
+  lw::embedding(table.in, lw::view(indices), out.out, {.out_of_range = lw::OutOfRange::clip});
+  CHECK(holds(out, list({1, 6})));
+  lw::embedding(table.in, lw::view(indices), out.out, {.out_of_range = lw::OutOfRange::wrap});
+  CHECK(holds(out, list({1, static_cast<Real>(indices[1] % 7)})));
+}
+
 TEST_CASE("embeddings read expressions and write sinks") {
   const Buffer<std::int64_t> indices(list({1, 1, 0}));
   const Buffer<float> grad(count_up({3, 2})), table({2, 2}, 0), out({3, 2}, 100);

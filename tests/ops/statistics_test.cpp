@@ -48,7 +48,7 @@ TEST_CASE("merged moments are those of the whole, also when a part is empty") {
 TEST_CASE("statistics as scalars") {
   const Buffer<float> x(Values({2, 2}, {1, 1, 5, 5})), none({0}, 0);
   CHECK(lw::var(x.in) == 4);
-  CHECK(lw::var(x.in, {.correction = 2}) == 8);
+  CHECK(lw::var(x.in, {.correction = x.in.extent(0)}) == 8);
   CHECK(lw::stddev(x.in) == 2);
   CHECK(std::abs(lw::nrm2(x.in) - std::sqrt(52.0)) < 1e-6);
   CHECK(std::abs(lw::logsumexp(x.in) - std::log(2 * std::exp(1.0) + 2 * std::exp(5.0))) < 1e-6);

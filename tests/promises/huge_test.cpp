@@ -1,4 +1,4 @@
-// Offsets and counts that do not fit 32 bits.
+// Outputs beyond the caches, and offsets and counts that do not fit 32 bits.
 
 #include <catch2/catch_test_macros.hpp>
 #include <cmath>
@@ -35,6 +35,25 @@ TEST_CASE("offsets past 2^31") {
   Call call(kernel_of("max"), {.shape = shape});
   call["x"] = Array(Type::f32, shape, {row_stride, 1}, input.begin());
   CHECK(holds(call.set("x", count_up({3, 1}) + 1).run()["out"], list({1, 2, 3})));
+}
+
+TEST_CASE("a batch that outgrows the caches gives the bits of its samples") {
+  // Odd extents and a misaligned start, where streaming stores would need alignment.
+  constexpr Index samples = 3001;
+  Random random = seeded("caches");
+  for (const char* name : {"copy", "softmax", "layer_norm", "group_norm", "batch_norm"}) {
+    Call one(kernel_of(name), {.shape = {1, 7, 1001}});
+    Call all = one.randomize(random).run();
+    all.problem.shape[0] = samples;
+    const Shape& shape = all.problem.shape;
+    all["x"] = Array(Type::f32, shape, {0, 1001, 1}, static_cast<std::byte*>(one["x"].data()));
+    all["y"] = Array(Type::f32, shape, strides_of(shape), 3, std::byte{0});
+    all.run();
+    Index wrong = 0;
+    for (Index i = 0; i < samples; ++i) wrong += !same_bits(all["y"].slice(0, i, i + 1), one["y"]);
+    CAPTURE(name);
+    CHECK(wrong == 0);
+  }
 }
 
 TEST_CASE("reductions of more than 2^31 elements", "[large]") {
