@@ -1,5 +1,6 @@
 #pragma once
 
+#include <lanewise/accum/fold_kind.hpp>
 #include <lanewise/simd/convert.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
@@ -22,9 +23,9 @@ struct Largest {
   static Lanes merge(const Lanes& a, const Lanes& b) { return {larger(b[0], a[0])}; }
 
   /// The largest element of each block of a bundle, or the lowest finite number if that is more.
-  template <bool Hot>
+  template <Fold Kind>
   LANEWISE_INLINE static Batch<A> of(const auto& bundle) {
-    return bundle.template fold<Largest, Hot>(
+    return bundle.template fold<Largest, Kind>(
         [](const Lanes& so_far, Batch<A> x) { return merge(so_far, {x}); })[0];
   }
 };
@@ -107,7 +108,7 @@ struct ExtremumAt {
     if constexpr (Real<A>) {
       if (any(isnan(sum))) {
         const auto mark = [](Batch<A> x) { return select(isnan(x), Batch<A>(0), Batch<A>(worst<A, Goal>)); };
-        const auto marked = bundle.through(mark).template fold<Monoid, false>(step);
+        const auto marked = bundle.through(mark).template fold<Monoid, Fold::rare>(step);
         best = select(marked[0] == A{0}, Batch<A>(not_a_number<A>), best);
         position = select(marked[0] == A{0}, marked[1], position);
       }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <lanewise/accum/fold_kind.hpp>
 #include <lanewise/simd/convert.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
@@ -60,7 +61,7 @@ struct Product {
     const auto safe =
         (isfinite(found[0]) & (found[3] > power_of_two<A, -exponent_bias<A> * 3 / 4>)) | ~bundle.used();
     if (!all(safe)) {
-      const Lanes careful = bundle.template fold<Monoid, false>([](const Lanes& so_far, Batch<A> x) {
+      const Lanes careful = bundle.template fold<Monoid, Fold::rare>([](const Lanes& so_far, Batch<A> x) {
         return Monoid::merge(so_far, {x, Batch<A>(0), Batch<A>(0), x});
       });
       unroll<3>([&](std::size_t i) { found[i] = select(safe, found[i], careful[i]); });

@@ -27,7 +27,8 @@ LANEWISE_INLINE State at_safe_scale(const auto& bundle) {
     const auto safe = state.is_safe() | ~bundle.used();
     if (again || all(safe)) [[likely]]
       return state;
-    const auto largest = Largest<A>::template of<false>(bundle.through([](Batch<A> x) { return abs(x); }));
+    const auto largest =
+        Largest<A>::template of<Fold::rare>(bundle.through([](Batch<A> x) { return abs(x); }));
     scale = select(safe, scale, scale_to_unit(largest));
   }
 }

@@ -3,6 +3,7 @@
 // Accumulators that add. Each is a record with one lane per block; `of` makes one from a bundle of blocks by
 // folding it (see engine/fold.hpp), `merge` appends another, and `none` is that of no elements.
 
+#include <lanewise/accum/fold_kind.hpp>
 #include <lanewise/simd/convert.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {

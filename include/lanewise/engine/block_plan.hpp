@@ -54,13 +54,8 @@ struct BlockOrder {
         whole_extent -= whole_extent % repeat;
       }
       const Index rows = whole_extent / repeat;
-      // Rows that are a multiple of 2 KiB apart compete for the same few places in the first-level cache.
-      const bool aliased = pitch() > 0 && pitch() * repeat * lead.element_size % 2048 == 0;
-      const Index most_rows =
-          aliased
-              ? 16
-              : lesser(greater(tile_steps * lane_total / greater(pitch() * repeat, 1), 64), tile_steps / 2);
-      step = (rows <= 2 * most_rows ? rows : most_rows) * repeat;
+      const Index most_rows = pitch() * repeat > 512 ? 64 : 128;
+      step = (rows <= 128 ? rows : most_rows) * repeat;
     }
     tiles_per_line =
         (whole_extent <= step ? 1 : divide_up(whole_extent, step)) + (whole_extent < extents[axis]);

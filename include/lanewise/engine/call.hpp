@@ -53,7 +53,6 @@ struct Tile {
   Index width;
   const Stream* lead;  // The output that stores should be aligned to.
   int lead_shift;      // The base-2 logarithm of its element size.
-  bool rows_share_held;
 };
 
 /// A loop that writes some operands from others, element by element.
@@ -62,7 +61,7 @@ struct Pass {
 
   const void* program = nullptr;
   Kernel by_rows = nullptr;     // For held operands that are constant along each row.
-  Kernel by_columns = nullptr;  // For any others.
+  Kernel by_columns = nullptr;  // For those that are the same in all rows.
   OperandSet operands = 0;
   OperandSet written = 0;
   OperandSet held = 0;  // Statistics and the like, which the kernel reads outside its inner loop.

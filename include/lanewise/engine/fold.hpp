@@ -6,6 +6,7 @@
 // A fold has a monoid (`Lanes`, `start`, `merge`) and a step, `step(lanes, value, parameters...)`, where each
 // parameter is a batch with one lane per block.
 
+#include <lanewise/accum/fold_kind.hpp>
 #include <lanewise/expr/node.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
@@ -13,39 +14,51 @@ namespace lanewise::inline LANEWISE_ISA::detail {
 /// Rounding errors grow with the steps in one chain, so after these it is merged and a new one begins.
 inline constexpr Index chain_steps = 8;
 
-template <class A, std::size_t N>
-LANEWISE_INLINE Batches<A, N> select_fields(Mask<A> mask, Batches<A, N> chosen, const Batches<A, N>& others) {
-  unroll<N>([&](std::size_t i) { chosen[i] = select(mask, chosen[i], others[i]); });
-  return chosen;
+/// Field by field, because g++ moves a larger aggregate through memory.
+template <class Lanes>
+LANEWISE_INLINE void assign(Lanes& to, const Lanes& from) {
+  unroll<std::tuple_size_v<Lanes>>([&](std::size_t i) { to[i] = from[i]; });
 }
 
-/// Folds steps `[0, count)`, of which the first `whole` can take `step`. The rest take `careful_step`. A
-/// `Hot` fold keeps four chains of steps in flight, to hide their latency; a cold one keeps its code small.
-template <class Monoid, bool Hot>
-LANEWISE_INLINE typename Monoid::Lanes fold_steps(Index whole, Index count, const auto& step,
-                                                  const auto& careful_step) {
-  constexpr Index round_steps = 4 * (requires { Monoid::is_exact; } ? Index{1} << 32 : chain_steps);
-  const auto round = [&](Index begin, Index end) LANEWISE_LAMBDA {
-    auto a = Monoid::start(), b = a, c = a, d = a;
-    for (Index i = begin; i < end; i += 4) {
-      a = step(a, i);
-      b = step(b, i + 1);
-      c = step(c, i + 2);
-      d = step(d, i + 3);
-    }
-    return Monoid::merge(Monoid::merge(a, c), Monoid::merge(b, d));
-  };
-  const Index chained = Hot ? whole & -4 : 0;
-  auto total = Monoid::start();
-  if constexpr (Hot) {
-    for (Index i = 0; i < chained; i += round_steps)
-      total = Monoid::merge(total, round(i, lesser(i + round_steps, chained)));
+template <class A, std::size_t N>
+LANEWISE_INLINE Batches<A, N> select_fields(Mask<A> mask, const Batches<A, N>& chosen,
+                                            const Batches<A, N>& others) {
+  return make_record<A, Batches<A, N>>([&](std::size_t i) { return select(mask, chosen[i], others[i]); });
+}
+
+/// Folds the steps `[begin, end)` one after the other.
+template <class Monoid>
+LANEWISE_INLINE typename Monoid::Lanes fold_chain(Index begin, Index end, const auto& step) {
+  auto chain = Monoid::start();
+  for (Index i = begin; i < end; ++i) assign(chain, step(chain, i));
+  return chain;
+}
+
+/// Folds a multiple of four steps in four chains, which hides their latency.
+template <class Monoid>
+LANEWISE_INLINE typename Monoid::Lanes fold_four_chains(Index begin, Index end, const auto& step) {
+  auto a = Monoid::start(), b = Monoid::start(), c = Monoid::start(), d = Monoid::start();
+  for (Index i = begin; i < end; i += 4) {
+    assign(a, step(a, i));
+    assign(b, step(b, i + 1));
+    assign(c, step(c, i + 2));
+    assign(d, step(d, i + 3));
   }
-  if (chained < count) {
-    auto rest = Monoid::start();
-    for (Index i = chained; i < count; ++i) rest = careful_step(rest, i);
-    if (chained > 0) rest = Monoid::merge(total, rest);
-    total = rest;
+  return Monoid::merge(Monoid::merge(a, c), Monoid::merge(b, d));
+}
+
+/// Merges `round(begin, end)` over the steps `[0, count)`, of which there is at least one.
+template <class Monoid, Index RoundSteps>
+LANEWISE_INLINE typename Monoid::Lanes fold_rounds(Index count, const auto& round) {
+  constexpr Index length = requires { Monoid::is_exact; } ? Index{1} << 32 : RoundSteps;
+  auto total = Monoid::start();
+  for (Index i = 0; i < count; i += length) {
+    const auto part = round(i, lesser(i + length, count));
+    if (i == 0) {
+      assign(total, part);
+    } else {
+      assign(total, Monoid::merge(total, part));
+    }
   }
   return total;
 }
@@ -79,12 +92,13 @@ struct Along {
     return Along<A, decltype(composed)>{composed, first_row, blocks, length, offset};
   }
 
-  template <class Monoid, bool Hot = true, class Step, class... Parameters>
+  template <class Monoid, Fold Kind = Fold::first, class Step, class... Parameters>
   LANEWISE_INLINE typename Monoid::Lanes fold(const Step& step, const Parameters&... parameters) const {
     std::array<typename Monoid::Lanes, Batch<A>::size> rows;
     const auto fold_rows = [&](const auto&... per_block) LANEWISE_LAMBDA {
       for (std::size_t i = 0; i < static_cast<std::size_t>(blocks); ++i) {
-        rows[i] = fold_row<Monoid, Hot>(first_row + static_cast<Index>(i), step, Batch<A>(per_block[i])...);
+        assign(rows[i],
+               fold_row<Monoid, Kind>(first_row + static_cast<Index>(i), step, Batch<A>(per_block[i])...));
       }
     };
     fold_rows(detail::bit_cast<std::array<A, Batch<A>::size>>(parameters)...);
@@ -100,30 +114,56 @@ struct Along {
           low[k] = both[0];
           high[k] = both[1];
         });
-        rows[i] = Monoid::merge(low, high);
+        assign(rows[i], Monoid::merge(low, high));
       }
       if (half < remaining) remaining = half;
     }
-    return rows[0];
+    return make_record<A, typename Monoid::Lanes>([&](std::size_t k) { return rows[0][k]; });
   }
 
-  template <class Monoid, bool Hot>
+  template <class Monoid, Fold Kind>
   LANEWISE_INLINE auto fold_row(Index row, const auto& step, const auto&... parameters) const {
     const auto step_at = [&](const auto& so_far, Index i, auto count) LANEWISE_LAMBDA {
       const Index column = i * lanes<A>;
       return take_step<Monoid, A>(step, so_far, read(Place<decltype(count)>{row, column, count}),
                                   lane_numbers<BitsOf<A>>(), column, parameters...);
     };
+    const auto whole_step = [&](const auto& so_far, Index i)
+                                LANEWISE_LAMBDA { return step_at(so_far, i, Whole{}); };
+    const auto masked_step = [&](const auto& so_far, Index i) LANEWISE_LAMBDA {
+      const int count = lanes_for<A>(length - i * lanes<A>);
+      return select_fields<A>(first_lanes<A>(count), step_at(so_far, i, count), so_far);
+    };
     const auto elements = static_cast<std::size_t>(length);
-    return fold_steps<Monoid, Hot>(
-        static_cast<Index>(elements / Batch<A>::size),
-        static_cast<Index>((elements + Batch<A>::size - 1) / Batch<A>::size),
-        [&](const auto& so_far, Index i) LANEWISE_LAMBDA { return step_at(so_far, i, Whole{}); },
-        [&](const auto& so_far, Index i) LANEWISE_LAMBDA {
-          const int count = lanes_for<A>(length - i * lanes<A>);
-          return select_fields<A>(first_lanes<A>(count), step_at(so_far, i, count), so_far);
-        });
+    const auto steps = static_cast<Index>((elements + Batch<A>::size - 1) / Batch<A>::size);
+    const auto chained = Kind == Fold::rare ? 0 : static_cast<Index>(elements / Batch<A>::size) & -4;
+    auto total = fold_chain<Monoid>(chained, steps, masked_step);
+    if constexpr (Kind != Fold::rare) {
+      if (chained > 0) {
+        const auto most =
+            fold_rounds<Monoid, 4 * chain_steps>(chained, [&](Index begin, Index end) LANEWISE_LAMBDA {
+              return fold_four_chains<Monoid>(begin, end, whole_step);
+            });
+        if (chained < steps) {
+          assign(total, Monoid::merge(most, total));
+        } else {
+          assign(total, most);
+        }
+      }
+    }
+    return total;
   }
+};
+
+/// The first fold of all the bundles of a tile. Going down one column after another would read memory with a
+/// large stride, so this fold is done for all columns at once, a few rows at a time.
+template <class A>
+struct Sweep {
+  static constexpr Index most_fields = 4;
+
+  Batch<A>* results;
+  Index width;
+  bool unread;  // The current bundle has not folded yet.
 };
 
 /// Blocks that are columns of the tile, side by side in the lanes.
@@ -134,22 +174,47 @@ struct Across {
   int blocks;
   Index length;
   Index offset;
+  Sweep<A>& sweep;
 
   Mask<A> used() const { return first_lanes<A>(blocks); }
 
   template <class Function>
   LANEWISE_INLINE auto through(const Function& function) const {
     const auto composed = combine_readers(function, read);
-    return Across<A, decltype(composed)>{composed, first_column, blocks, length, offset};
+    return Across<A, decltype(composed)>{composed, first_column, blocks, length, offset, sweep};
   }
 
-  template <class Monoid, bool Hot = true, class Step, class... Parameters>
+  template <class Monoid, Fold Kind = Fold::first, class Step, class... Parameters>
   LANEWISE_INLINE typename Monoid::Lanes fold(const Step& step, const Parameters&... parameters) const {
-    const auto step_at = [&](const auto& so_far, Index row) LANEWISE_LAMBDA {
-      return take_step<Monoid, A>(step, so_far, read(Place<int, Downward>{row, first_column, blocks}),
-                                  Batch<BitsOf<A>>(0), row, parameters...);
+    using Lanes = typename Monoid::Lanes;
+    const auto down = [&](Index column, auto count, Index begin, Index end) LANEWISE_LAMBDA {
+      return fold_chain<Monoid>(begin, end, [&](const Lanes& so_far, Index row) LANEWISE_LAMBDA {
+        return take_step<Monoid, A>(step, so_far, read(Place<decltype(count)>{row, column, count}),
+                                    Batch<BitsOf<A>>(0), row, parameters...);
+      });
     };
-    return fold_steps<Monoid, Hot>(length, length, step_at, step_at);
+    if (Kind != Fold::first || !std::exchange(sweep.unread, false)) {
+      return fold_rounds<Monoid, chain_steps>(length, [&](Index begin, Index end) LANEWISE_LAMBDA {
+        return down(first_column, blocks, begin, end);
+      });
+    }
+    static_assert(std::tuple_size_v<Lanes> <= Sweep<A>::most_fields);
+    const auto result_at = [results = sweep.results](Index column) {
+      return results + static_cast<std::size_t>(column) / Batch<A>::size * std::tuple_size_v<Lanes>;
+    };
+    const auto stored = [](const Batch<A>* result) {
+      return make_record<A, Lanes>([&](std::size_t k) { return result[k]; });
+    };
+    for (Index top = 0; first_column == 0 && top < length; top += chain_steps) {
+      for_each_batch<A>(sweep.width, [&, bottom = lesser(top + chain_steps, length)](
+                                         Index column, auto count) LANEWISE_LAMBDA {
+        Batch<A>* result = result_at(column);
+        auto part = down(column, count, top, bottom);
+        if (top > 0) assign(part, Monoid::merge(stored(result), part));
+        unroll<std::tuple_size_v<Lanes>>([&](std::size_t k) { result[k] = part[k]; });
+      });
+    }
+    return stored(result_at(first_column));
   }
 };
 

@@ -88,9 +88,10 @@ struct Mapping {
     const auto& self = *static_cast<const Mapping*>(program);
     const auto read = self.source.template reader<A>(tile.streams);
     const auto write = self.target.template writer<A>(tile.streams);
+    const auto hold = self.outer.template reader<A>(tile.streams);
     const Index rows = tile.rows, width = tile.width;
     for (Index row = 0; row < rows; ++row) {
-      const auto held = self.outer.template reader<A>(tile.streams)(Place<Repeated>{row, 0, {}});
+      const auto held = hold(Place<Repeated>{row, 0, {}});
       const auto step = [&](Index column, auto count) LANEWISE_LAMBDA {
         const Place<decltype(count), decltype(held)> at{row, column, count, held};
         write(at, read(at));
@@ -112,12 +113,12 @@ struct Mapping {
     const auto read = self.source.template reader<A>(tile.streams);
     const auto write = self.target.template writer<A>(tile.streams);
     // A few rows share what is held. More would be too many streams for the caches.
-    const Index rows = tile.rows, width = tile.width, group = tile.rows_share_held ? 8 : 1;
+    const Index rows = tile.rows, width = tile.width, group = 8;
+    const auto hold = self.outer.template reader<A>(tile.streams);
     for (Index top = 0; top < rows; top += group) {
-      const auto hold = self.outer.template reader<A>(tile.streams);
       const Index bottom = lesser(top + group, rows);
       for_each_batch<A>(width, [&](Index column, auto count) LANEWISE_LAMBDA {
-        const auto held = hold(Place<decltype(count)>{top, column, count});
+        const auto held = hold(Place<decltype(count), Unmasked>{0, column, count});
         for (Index row = top; row < bottom; ++row) {
           const Place<decltype(count), decltype(held)> at{row, column, count, held};
           write(at, read(at));

@@ -50,17 +50,16 @@ LANEWISE_INLINE T read_carried(const T* source) {
 }
 
 /// Transposes a square of batches in registers.
-template <class A>
+template <class A, std::size_t Distance = Batch<A>::size / 2>
 LANEWISE_INLINE void transpose_square(Batches<A, Batch<A>::size>& square) {
-  constexpr std::size_t half = Batch<A>::size / 2;
-  for (std::size_t round = 1; round <= half; round *= 2) {
-    const auto before = square;
-    unroll<half>([&](std::size_t i) {
-      const auto [low, high] = interleave(before[i], before[i + half]);
-      square[2 * i] = low;
-      square[2 * i + 1] = high;
-    });
-  }
+  constexpr std::size_t size = Batch<A>::size;
+  unroll<size>([&](std::size_t i) {
+    if ((i & Distance) != 0) return;
+    const auto [low, high] = interleave(square[i], square[i | Distance]);
+    square[i] = low;
+    square[i | Distance] = high;
+  });
+  if constexpr (Distance > 1) transpose_square<A, Distance / 2>(square);
 }
 
 /// From contiguous columns to contiguous rows.
@@ -68,13 +67,17 @@ template <class T>
 LANEWISE_KERNEL LANEWISE_NOINLINE void transpose_plane(Plane target, Plane source, Index rows,
                                                        Index columns) {
   using A = CarrierLane<T>;
+  const Index ahead = 16 * source.column_stride;
   for (Index column = 0; column < columns; column += lanes<A>) {
     const int width = lanes_for<A>(columns - column);
     for (Index row = 0; row < rows; row += lanes<A>) {
       const int height = lanes_for<A>(rows - row);
       Batches<A, Batch<A>::size> square;
+      const auto* from = source.at<std::byte>(row, column);
       unroll<Batch<A>::size>([&](std::size_t i) {
-        square[i] = load<A>(source.at<T>(row, column + lesser(static_cast<Index>(i), width - 1)), height);
+        square[i] = load<A>(reinterpret_cast<const T*>(from), height);
+        if (1) prefetch(reinterpret_cast<Address>(from) + ahead);
+        if (static_cast<int>(i) + 1 < width) from += source.column_stride;
       });
       transpose_square<A>(square);
       unroll<Batch<A>::size>([&](std::size_t i) {

@@ -68,7 +68,8 @@ struct TileKernels {
   using A = typename State::Lane;
 
   LANEWISE_KERNEL static void along(const void* source, const Tile& tile, Index offset, Records states) {
-    const auto read = static_cast<const Source*>(source)->template reader<A>(tile.streams);
+    const auto reader = static_cast<const Source*>(source)->template reader<A>(tile.streams);
+    const auto read = [&](const auto& at) LANEWISE_LAMBDA { return reader(at); };
     // A bundle stays in the first-level cache from one fold to the next.
     const Index rows = tile.rows, width = tile.width;
     const Index together = rows == 1 ? 1 : lesser(BlockOrder::tile_steps * lanes<A> / width, lanes<A>);
@@ -79,12 +80,15 @@ struct TileKernels {
   }
 
   LANEWISE_KERNEL static void across(const void* source, const Tile& tile, Index offset, Records states) {
-    const auto read = static_cast<const Source*>(source)->template reader<A>(tile.streams);
+    const auto reader = static_cast<const Source*>(source)->template reader<A>(tile.streams);
+    const auto read = [&](const auto& at) LANEWISE_LAMBDA { return reader(at); };
     const Index rows = tile.rows, width = tile.width;
+    const Scratch<Batch<A>> swept(divide_up(width, lanes<A>) * Sweep<A>::most_fields);
     for (Index column = 0; column < width; column += lanes<A>) {
-      store_record<A>(
-          states, column,
-          State::of(Across<A, decltype(read)>{read, column, lanes_for<A>(width - column), rows, offset}));
+      Sweep<A> sweep{swept.data(), width, true};
+      store_record<A>(states, column,
+                      State::of(Across<A, decltype(read)>{read, column, lanes_for<A>(width - column), rows,
+                                                          offset, sweep}));
     }
   }
 };

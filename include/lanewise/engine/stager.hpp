@@ -49,15 +49,18 @@ class Stager {
         stage(index, address, counts);
       }
     }
-    return {streams_.entries, counts[0],   counts[1] * counts[2] * counts[3],
-            &streams_[lead_], lead_shift_, rows_share_held_};
+    return {streams_.entries, counts[0], counts[1] * counts[2] * counts[3], &streams_[lead_], lead_shift_};
   }
 
   void run(const PerAxis& position, const TileCounts& counts) { run(open(position, counts), counts); }
 
   /// Runs the pass on the open tile.
   void run(const Tile& tile, const TileCounts& counts) {
-    (held_by_row_ ? pass_.by_rows : pass_.by_columns)(pass_.program, tile);
+    if (held_by_row_ || rows_share_held_) {
+      (held_by_row_ ? pass_.by_rows : pass_.by_columns)(pass_.program, tile);
+    } else {
+      run_row_by_row(tile);
+    }
     for (const int index : Members{pass_.written & staged_}) {
       const Operand& operand = call_.operands[index];
       const Entry& entry = entries_[index];
@@ -150,6 +153,17 @@ class Stager {
       streams_[lead_] = {};
     }
     return bytes;
+  }
+
+  /// For held operands that vary both ways.
+  LANEWISE_NOINLINE void run_row_by_row(Tile tile) {
+    const Index rows = std::exchange(tile.rows, 1);
+    const auto advance = [&](Index steps) {
+      for (const int index : Members{pass_.operands})
+        streams_[index].address += steps * streams_[index].pitch;
+    };
+    for (Index row = 0; row < rows; ++row, advance(1)) pass_.by_columns(pass_.program, tile);
+    advance(-rows);
   }
 
   LANEWISE_NOINLINE void stage(int index, Address address, const TileCounts& tile) {

@@ -47,8 +47,8 @@ struct Stream {
   bool streaming;     // The output is too large to be worth caching.
 };
 
-/// Marks the places of a kernel that goes down the rows, and will come to the next columns later.
-struct Downward {};
+/// Marks a place at which no operand needs its column mask.
+struct Unmasked {};
 
 /// The batch that starts at one row and column of a tile, and what the kernel holds in registers for it.
 template <class Count, class Held = Whole>
@@ -92,10 +92,9 @@ struct Slot : Lazy {
     return [address = streams[index].address, pitch = streams[index].pitch,
             mask = streams[index].column_mask]<class Count, class Held>(const Place<Count, Held>& at)
                LANEWISE_LAMBDA {
+                 constexpr bool masked = Repeats && !std::is_same_v<Held, Unmasked>;
                  const T* source = reinterpret_cast<const T*>(address + at.row * pitch) +
-                                   (Repeats ? at.column & mask : at.column);
-                 if constexpr (std::is_same_v<Held, Downward>)
-                   prefetch(reinterpret_cast<std::intptr_t>(source) + 256);
+                                   (masked ? at.column & mask : at.column);
                  return load<A>(source, at.count);
                };
   }

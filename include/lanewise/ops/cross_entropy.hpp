@@ -106,7 +106,8 @@ struct LossTerms {
       return Batches<A, 2>{so_far[0] + pair[1],
                            so_far[1] + multiply_add(pair[0], Batch<A>(-gap_scale), shift)};
     };
-    const auto [chosen, distances] = bundle.template fold<Adding<A, 2>>(add, opaque(found.shift * gap_scale));
+    const auto [chosen, distances] =
+        bundle.template fold<Adding<A, 2>, Fold::again>(add, opaque(found.shift * gap_scale));
     return {found, chosen, distances, Batch<A>(static_cast<A>(bundle.length))};
   }
 

@@ -162,7 +162,9 @@ LANEWISE_INLINE Record make_record(const Field& field) {
 
 template <class A, class Record>
 LANEWISE_INLINE Fields<A, Record> fields_of(const Record& record) {
-  return detail::bit_cast<Fields<A, Record>>(record);
+  return make_record<A, Fields<A, Record>>([&](std::size_t i) {
+    return load_bits<A>(reinterpret_cast<const std::byte*>(&record) + i * sizeof(Batch<A>), Whole{});
+  });
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA::detail

@@ -39,7 +39,13 @@ LANEWISE_INLINE Words encode_binary16(Batch<float> x) {
 template <HalfFormat Format, class Count>
 LANEWISE_INLINE Batch<float> load_half(const std::uint16_t* source, Count count) {
   if constexpr (Format == HalfFormat::bfloat16) {
+#ifdef LANEWISE_AVX512  // One instruction puts each half in the top of its word.
+    const __m256i halves = _mm256_maskz_loadu_epi16(first_lanes<float>(lane_count<float>(count)), source);
+    return as_floats(_mm512_maskz_permutexvar_epi16(0xaaaaaaaa, lane_numbers<std::int32_t>() << 16,
+                                                    _mm512_castsi256_si512(halves)));
+#else
     return as_floats(load_narrow(source, count) << 16);
+#endif
   } else {
 #if defined(LANEWISE_AVX512)
     const auto mask = first_lanes<float>(lane_count<float>(count));
