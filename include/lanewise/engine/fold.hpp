@@ -7,7 +7,7 @@
 // parameter is a batch with one lane per block.
 
 #include <lanewise/accum/fold_kind.hpp>
-#include <lanewise/expr/node.hpp>
+#include <lanewise/expr/apply.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
@@ -47,7 +47,7 @@ LANEWISE_INLINE typename Monoid::Lanes fold_four_chains(Index begin, Index end, 
   return Monoid::merge(Monoid::merge(a, c), Monoid::merge(b, d));
 }
 
-/// Merges `round(begin, end)` over the steps `[0, count)`, of which there is at least one.
+/// Merges `round(begin, end)` over the steps `[0, count)`.
 template <class Monoid, Index RoundSteps>
 LANEWISE_INLINE typename Monoid::Lanes fold_rounds(Index count, const auto& round) {
   constexpr Index length = requires { Monoid::is_exact; } ? Index{1} << 32 : RoundSteps;
@@ -74,10 +74,23 @@ LANEWISE_INLINE auto take_step(const auto& step, const auto& lanes_so_far, const
   }
 }
 
+/// A bound source within one tile.
+template <class A, class Source>
+struct TileOf {
+  Source source;
+  const Stream* streams;
+
+  LANEWISE_INLINE auto reader() const { return source.template reader<A>(streams); }
+
+  LANEWISE_INLINE auto through(const auto& function) const {
+    return TileOf<A, decltype(formula(function, source))>{formula(function, source), streams};
+  }
+};
+
 /// Blocks that are rows of the tile. Each is folded on its own, and their lanes are then reduced together.
-template <class A, class Read>
+template <class A, class Values>
 struct Along {
-  Read read;
+  Values values;
   Index first_row;
   int blocks;
   Index length;
@@ -86,43 +99,37 @@ struct Along {
   /// Lanes past the last block repeat other blocks.
   Mask<A> used() const { return Mask<A>(true); }
 
-  template <class Function>
-  LANEWISE_INLINE auto through(const Function& function) const {
-    const auto composed = combine_readers(function, read);
-    return Along<A, decltype(composed)>{composed, first_row, blocks, length, offset};
+  LANEWISE_INLINE auto through(const auto& function) const {
+    return Along<A, decltype(values.through(function))>{values.through(function), first_row, blocks, length,
+                                                        offset};
   }
 
+  /// Out of line, since inside an accumulator's retry loops g++ keeps the chains in memory.
   template <class Monoid, Fold Kind = Fold::first, class Step, class... Parameters>
-  LANEWISE_INLINE typename Monoid::Lanes fold(const Step& step, const Parameters&... parameters) const {
-    std::array<typename Monoid::Lanes, Batch<A>::size> rows;
-    const auto fold_rows = [&](const auto&... per_block) LANEWISE_LAMBDA {
-      for (std::size_t i = 0; i < static_cast<std::size_t>(blocks); ++i) {
-        assign(rows[i],
-               fold_row<Monoid, Kind>(first_row + static_cast<Index>(i), step, Batch<A>(per_block[i])...));
-      }
-    };
-    fold_rows(detail::bit_cast<std::array<A, Batch<A>::size>>(parameters)...);
-
-    // Each round halves the lanes of every row, and packs two rows into one batch.
-    auto remaining = static_cast<std::size_t>(blocks);
-    for (std::size_t half = Batch<A>::size / 2; half > 0; half /= 2) {
-      for (std::size_t i = 0; i < half && i < remaining; ++i) {
-        const auto& partner = rows[i + half < remaining ? i + half : i];
-        typename Monoid::Lanes low, high;
-        unroll<std::tuple_size_v<typename Monoid::Lanes>>([&](std::size_t k) {
-          const auto both = interleave(rows[i][k], partner[k]);
-          low[k] = both[0];
-          high[k] = both[1];
-        });
-        assign(rows[i], Monoid::merge(low, high));
-      }
-      if (half < remaining) remaining = half;
+  LANEWISE_KERNEL LANEWISE_NOINLINE typename Monoid::Lanes fold(Step step,
+                                                                const Parameters&... parameters) const {
+    using Lanes = typename Monoid::Lanes;
+    const auto read = values.reader();
+    const Index first = first_row, elements = length;
+    const auto count = static_cast<std::size_t>(blocks);
+    std::array<Lanes, Batch<A>::size> rows;
+    for (std::size_t i = 0; i < count; ++i) {
+      assign(rows[i], fold_row<Monoid, Kind>(read, first + static_cast<Index>(i), elements, step,
+                                             lane_of(parameters, i)...));
     }
-    return make_record<A, typename Monoid::Lanes>([&](std::size_t k) { return rows[0][k]; });
+    return merge_lanes<Monoid>(rows, count);
+  }
+
+  /// One lane of a batch in memory, in all lanes.
+  LANEWISE_INLINE static Batch<A> lane_of(const Batch<A>& batch, std::size_t lane) {
+    A value;
+    std::memcpy(&value, reinterpret_cast<const std::byte*>(&batch) + lane * sizeof(A), sizeof(A));
+    return Batch<A>(value);
   }
 
   template <class Monoid, Fold Kind>
-  LANEWISE_INLINE auto fold_row(Index row, const auto& step, const auto&... parameters) const {
+  LANEWISE_INLINE static auto fold_row(const auto& read, Index row, Index elements, const auto& step,
+                                       const auto&... parameters) {
     const auto step_at = [&](const auto& so_far, Index i, auto count) LANEWISE_LAMBDA {
       const Index column = i * lanes<A>;
       return take_step<Monoid, A>(step, so_far, read(Place<decltype(count)>{row, column, count}),
@@ -131,27 +138,49 @@ struct Along {
     const auto whole_step = [&](const auto& so_far, Index i)
                                 LANEWISE_LAMBDA { return step_at(so_far, i, Whole{}); };
     const auto masked_step = [&](const auto& so_far, Index i) LANEWISE_LAMBDA {
-      const int count = lanes_for<A>(length - i * lanes<A>);
+      const int count = lanes_for<A>(elements - i * lanes<A>);
       return select_fields<A>(first_lanes<A>(count), step_at(so_far, i, count), so_far);
     };
-    const auto elements = static_cast<std::size_t>(length);
-    const auto steps = static_cast<Index>((elements + Batch<A>::size - 1) / Batch<A>::size);
-    const auto chained = Kind == Fold::rare ? 0 : static_cast<Index>(elements / Batch<A>::size) & -4;
-    auto total = fold_chain<Monoid>(chained, steps, masked_step);
-    if constexpr (Kind != Fold::rare) {
-      if (chained > 0) {
-        const auto most =
-            fold_rounds<Monoid, 4 * chain_steps>(chained, [&](Index begin, Index end) LANEWISE_LAMBDA {
-              return fold_four_chains<Monoid>(begin, end, whole_step);
-            });
-        if (chained < steps) {
-          assign(total, Monoid::merge(most, total));
-        } else {
-          assign(total, most);
-        }
+    const auto whole_steps = [](Index count) {
+      return static_cast<Index>(static_cast<std::size_t>(count) / Batch<A>::size);
+    };
+    const Index steps = whole_steps(elements + lanes<A> - 1);
+    const Index chained = whole_steps(elements) & -4;
+    if constexpr (Kind == Fold::rare) {
+      return fold_chain<Monoid>(0, steps, masked_step);
+    } else {
+      auto total = fold_rounds<Monoid, 4 * chain_steps>(chained, [&](Index begin, Index end) LANEWISE_LAMBDA {
+        return fold_four_chains<Monoid>(begin, end, whole_step);
+      });
+      if (chained < steps) {
+        auto rest = fold_chain<Monoid>(chained, steps, masked_step);
+        if (chained > 0) assign(rest, Monoid::merge(total, rest));
+        assign(total, rest);
       }
+      return total;
     }
-    return total;
+  }
+
+  /// Each round halves the lanes of every row, and packs two rows into one batch.
+  template <class Monoid, std::size_t Half = Batch<A>::size / 2>
+  LANEWISE_INLINE static typename Monoid::Lanes merge_lanes(
+      std::array<typename Monoid::Lanes, Batch<A>::size>& rows, std::size_t count) {
+    using Lanes = typename Monoid::Lanes;
+    const auto pack = [&](std::size_t i) LANEWISE_LAMBDA {
+      const Lanes& partner = rows[i + Half < count ? i + Half : i];
+      const auto side = [&](std::size_t which) {
+        return make_record<A, Lanes>(
+            [&](std::size_t k) { return interleave(rows[i][k], partner[k])[which]; });
+      };
+      return Monoid::merge(side(0), side(1));
+    };
+    if constexpr (Half == 1) {
+      return pack(0);
+    } else {
+      const std::size_t packed = count < Half ? count : Half;
+      for (std::size_t i = 0; i < packed; ++i) assign(rows[i], pack(i));
+      return merge_lanes<Monoid, Half / 2>(rows, packed);
+    }
   }
 };
 
@@ -167,9 +196,9 @@ struct Sweep {
 };
 
 /// Blocks that are columns of the tile, side by side in the lanes.
-template <class A, class Read>
+template <class A, class Values>
 struct Across {
-  Read read;
+  Values values;
   Index first_column;
   int blocks;
   Index length;
@@ -178,43 +207,60 @@ struct Across {
 
   Mask<A> used() const { return first_lanes<A>(blocks); }
 
-  template <class Function>
-  LANEWISE_INLINE auto through(const Function& function) const {
-    const auto composed = combine_readers(function, read);
-    return Across<A, decltype(composed)>{composed, first_column, blocks, length, offset, sweep};
+  LANEWISE_INLINE auto through(const auto& function) const {
+    return Across<A, decltype(values.through(function))>{
+        values.through(function), first_column, blocks, length, offset, sweep};
   }
 
   template <class Monoid, Fold Kind = Fold::first, class Step, class... Parameters>
-  LANEWISE_INLINE typename Monoid::Lanes fold(const Step& step, const Parameters&... parameters) const {
-    using Lanes = typename Monoid::Lanes;
-    const auto down = [&](Index column, auto count, Index begin, Index end) LANEWISE_LAMBDA {
-      return fold_chain<Monoid>(begin, end, [&](const Lanes& so_far, Index row) LANEWISE_LAMBDA {
-        return take_step<Monoid, A>(step, so_far, read(Place<decltype(count)>{row, column, count}),
-                                    Batch<BitsOf<A>>(0), row, parameters...);
-      });
-    };
-    if (Kind != Fold::first || !std::exchange(sweep.unread, false)) {
-      return fold_rounds<Monoid, chain_steps>(length, [&](Index begin, Index end) LANEWISE_LAMBDA {
-        return down(first_column, blocks, begin, end);
-      });
+  LANEWISE_INLINE typename Monoid::Lanes fold(Step step, const Parameters&... parameters) const {
+    if constexpr (Kind == Fold::first) {
+      if (std::exchange(sweep.unread, false)) [[likely]] {
+        if (first_column == 0)
+          sweep_tile<Monoid>(values, sweep.results, length, sweep.width, step, parameters...);
+        return stored<Monoid>(result_at<Monoid>(sweep.results, first_column));
+      }
     }
-    static_assert(std::tuple_size_v<Lanes> <= Sweep<A>::most_fields);
-    const auto result_at = [results = sweep.results](Index column) {
-      return results + static_cast<std::size_t>(column) / Batch<A>::size * std::tuple_size_v<Lanes>;
-    };
-    const auto stored = [](const Batch<A>* result) {
-      return make_record<A, Lanes>([&](std::size_t k) { return result[k]; });
-    };
-    for (Index top = 0; first_column == 0 && top < length; top += chain_steps) {
-      for_each_batch<A>(sweep.width, [&, bottom = lesser(top + chain_steps, length)](
-                                         Index column, auto count) LANEWISE_LAMBDA {
-        Batch<A>* result = result_at(column);
-        auto part = down(column, count, top, bottom);
-        if (top > 0) assign(part, Monoid::merge(stored(result), part));
-        unroll<std::tuple_size_v<Lanes>>([&](std::size_t k) { result[k] = part[k]; });
-      });
+    const auto read = values.reader();
+    return fold_rounds<Monoid, chain_steps>(length, [&](Index top, Index bottom) LANEWISE_LAMBDA {
+      return fold_down<Monoid>(read, top, bottom, first_column, blocks, step, parameters...);
+    });
+  }
+
+  template <class Monoid>
+  LANEWISE_INLINE static auto fold_down(const auto& read, Index top, Index bottom, Index column, auto count,
+                                        const auto& step, const auto&... parameters) {
+    return fold_chain<Monoid>(top, bottom, [&](const auto& so_far, Index row) LANEWISE_LAMBDA {
+      return take_step<Monoid, A>(step, so_far, read(Place<decltype(count)>{row, column, count}),
+                                  Batch<BitsOf<A>>(0), row, parameters...);
+    });
+  }
+
+  template <class Monoid, class Step, class... Parameters>
+  LANEWISE_KERNEL LANEWISE_NOINLINE static void sweep_tile(Values tile, Batch<A>* results, Index rows,
+                                                           Index width, Step step, Parameters... parameters) {
+    const auto read = tile.reader();
+    for (Index top = 0; top < rows; top += chain_steps) {
+      for_each_batch<A>(
+          width, [&, bottom = lesser(top + chain_steps, rows)](Index column, auto count) LANEWISE_LAMBDA {
+            Batch<A>* result = result_at<Monoid>(results, column);
+            auto part = fold_down<Monoid>(read, top, bottom, column, count, step, parameters...);
+            if (top > 0) assign(part, Monoid::merge(stored<Monoid>(result), part));
+            unroll<std::tuple_size_v<decltype(part)>>([&](std::size_t k) { result[k] = part[k]; });
+          });
     }
-    return stored(result_at(first_column));
+  }
+
+  template <class Monoid>
+  LANEWISE_INLINE static Batch<A>* result_at(Batch<A>* results, Index column) {
+    static_assert(field_count<A, typename Monoid::Lanes> <= Sweep<A>::most_fields);
+    return results +
+           static_cast<std::size_t>(column) / Batch<A>::size * field_count<A, typename Monoid::Lanes>;
+  }
+
+  template <class Monoid>
+  LANEWISE_INLINE static auto stored(const Batch<A>* result) {
+    return make_record<A, typename Monoid::Lanes>([&](std::size_t k) { return result[k]; });
   }
 };
 

@@ -67,28 +67,28 @@ template <Accumulator State, class Source>
 struct TileKernels {
   using A = typename State::Lane;
 
+  using Values = TileOf<A, Source>;
+
   LANEWISE_KERNEL static void along(const void* source, const Tile& tile, Index offset, Records states) {
-    const auto reader = static_cast<const Source*>(source)->template reader<A>(tile.streams);
-    const auto read = [&](const auto& at) LANEWISE_LAMBDA { return reader(at); };
+    const Values values{*static_cast<const Source*>(source), tile.streams};
     // A bundle stays in the first-level cache from one fold to the next.
     const Index rows = tile.rows, width = tile.width;
     const Index together = rows == 1 ? 1 : lesser(BlockOrder::tile_steps * lanes<A> / width, lanes<A>);
     for (Index row = 0; row < rows; row += together) {
       const auto blocks = static_cast<int>(lesser(together, rows - row));
-      store_record<A>(states, row, State::of(Along<A, decltype(read)>{read, row, blocks, width, offset}));
+      store_record<A>(states, row, State::of(Along<A, Values>{values, row, blocks, width, offset}));
     }
   }
 
   LANEWISE_KERNEL static void across(const void* source, const Tile& tile, Index offset, Records states) {
-    const auto reader = static_cast<const Source*>(source)->template reader<A>(tile.streams);
-    const auto read = [&](const auto& at) LANEWISE_LAMBDA { return reader(at); };
+    const Values values{*static_cast<const Source*>(source), tile.streams};
     const Index rows = tile.rows, width = tile.width;
     const Scratch<Batch<A>> swept(divide_up(width, lanes<A>) * Sweep<A>::most_fields);
     for (Index column = 0; column < width; column += lanes<A>) {
       Sweep<A> sweep{swept.data(), width, true};
-      store_record<A>(states, column,
-                      State::of(Across<A, decltype(read)>{read, column, lanes_for<A>(width - column), rows,
-                                                          offset, sweep}));
+      store_record<A>(
+          states, column,
+          State::of(Across<A, Values>{values, column, lanes_for<A>(width - column), rows, offset, sweep}));
     }
   }
 };
