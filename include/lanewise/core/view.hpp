@@ -204,6 +204,10 @@ concept WritableView = Viewable<T> && requires(T& x) {
   { x.data() } -> std::same_as<ValueOf<T>*>;
 };
 
+/// A view, or a tensor that is not about to be destroyed.
+template <class T>
+concept LastingView = Viewable<T> && (std::is_lvalue_reference_v<T> || std::is_trivially_copyable_v<T>);
+
 /// A vector, array or span that outlives the expression it appears in.
 template <class R>
 concept ContiguousRange = requires(R&& range) { std::span{static_cast<R&&>(range)}; };
