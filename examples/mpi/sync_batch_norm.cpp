@@ -75,7 +75,7 @@ int first_sample(int rank) { return rank / 3 * 8 + (rank % 3 == 0 ? 0 : 3); }
 
 /// The norm of the error, as a share of the reference's.
 float relative_error(Input result, Input reference) {
-  return result.size() == 0 ? 0 : lw::nrm2(result - reference) / lw::nrm2(reference);
+  return result.empty() ? 0 : lw::nrm2(result - reference) / lw::nrm2(reference);
 }
 
 bool matches_one_process(int rank, int ranks) {
