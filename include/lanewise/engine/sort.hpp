@@ -1,50 +1,14 @@
 #pragma once
 
-#include <lanewise/core/half.hpp>
 #include <lanewise/engine/executor.hpp>
 #include <lanewise/engine/scratch.hpp>
+#include <lanewise/engine/sort_order.hpp>
 
 #include <bit>
 #include <cstring>
 #include <utility>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
-
-/// Gives each key an unsigned code that rises with it, or falls if `descending`. Both zeros have one code,
-/// and every NaN counts as the largest key.
-template <Element Key>
-class KeyOrder {
- public:
-  using Code = std::conditional_t<sizeof(Key) <= 4, std::uint32_t, std::uint64_t>;
-
-  explicit KeyOrder(bool descending = false) : flip_(descending ? ~Code{0} : 0) {
-    if (Real<Key> || std::is_signed_v<Key>) flip_ ^= Code{1} << (8 * sizeof(Code) - 1);
-  }
-
-  LANEWISE_INLINE Code operator()(Key key) const {
-    if constexpr (Real<Key>) {
-      constexpr Code sign = Code{1} << (8 * sizeof(Key) - 1);
-      constexpr Code infinite = infinity_bits();
-      const Code bits = detail::bit_cast<std::conditional_t<Half<Key>, std::uint16_t, Code>>(key);
-      const Code size = bits & (sign - 1);
-      const Code negative = 0 - bits / sign;
-      return (size > infinite ? infinite + 1 : (size ^ negative) - negative) ^ flip_;
-    } else {
-      return static_cast<Code>(key) ^ flip_;
-    }
-  }
-
- private:
-  static constexpr Code infinity_bits() {
-    if constexpr (Half<Key>) {
-      return HalfLayout<half_format<Key>>::infinity;
-    } else {
-      return detail::bit_cast<Code>(std::numeric_limits<Key>::infinity());
-    }
-  }
-
-  Code flip_;
-};
 
 /// A stable radix sort. A range beyond the cache is split by its leading digit, on several threads. One
 /// within it is sorted from the last digit to the first, but by no more digits than it takes to tell nearly
@@ -97,6 +61,7 @@ class RadixSorter {
 
  private:
   using Code = typename KeyOrder<Key>::Code;
+  using Score = typename KeyOrder<Key>::Score;
 
   static constexpr Index grain = 8192;
   static constexpr Index cached_count = (Index{384} << 10) / (sizeof(Key) + sizeof(Payload));
@@ -135,23 +100,35 @@ class RadixSorter {
   Survey survey(const Key* keys, Index count, int workers) const {
     const Scratch<Survey> parts(workers);
     for_each_part(count, workers, [&](Index part, Index begin, Index end) {
-      const KeyOrder<Key> order = order_;
-      Code previous = order(keys[greater(begin - 1, 0)]);
-      Survey found{previous, previous, 0, true};
-      for (Index i = begin; i < end; ++i) {
-        const Code code = order(keys[i]);
-        found = merge(found, {code, code, code ^ previous, previous <= code});
-        previous = code;
-      }
-      parts[part] = found;
+      parts[part] = survey_range(keys, greater(begin, 1), end);
     });
     for (int part = 1; part < workers; ++part) parts[0] = merge(parts[0], parts[part]);
     return parts[0];
   }
 
-  LANEWISE_INLINE static Survey merge(const Survey& a, const Survey& b) {
+  /// Of the keys from `begin - 1` to `end`, which are more than a batch.
+  Survey survey_range(const Key* keys, Index begin, Index end) const {
+    static_assert(insertion_limit >= lanes<Score>);
+    const KeyOrder<Key> order = order_;
+    Batch<Score> least = order.scores(keys + begin - 1, Whole{}), greatest = least, varying(0);
+    Mask<Score> falls(false);
+    for (Index i = begin; i < end; i += lanes<Score>) {
+      const Key* batch = keys + lesser(i, end - lanes<Score>);  // The last one overlaps the one before.
+      const Batch<Score> previous = order.scores(batch - 1, Whole{}), current = order.scores(batch, Whole{});
+      least = min(least, current);
+      greatest = max(greatest, current);
+      varying |= current ^ previous;
+      falls = falls | (current < previous);
+    }
+    Survey found{order.code_of(reduce_min(least)), order.code_of(reduce_max(greatest)), 0, none(falls)};
+    for (const Code bits : detail::bit_cast<std::array<Code, Batch<Score>::size>>(varying))
+      found.varying |= bits;
+    return found;
+  }
+
+  static Survey merge(const Survey& a, const Survey& b) {
     return {b.least < a.least ? b.least : a.least, b.greatest > a.greatest ? b.greatest : a.greatest,
-            a.varying | b.varying, static_cast<bool>(a.sorted & b.sorted)};
+            a.varying | b.varying, a.sorted && b.sorted};
   }
 
   void move(Pairs from, Pairs to, Index count, int workers) const {
@@ -170,13 +147,17 @@ class RadixSorter {
   }
 
   /// Moves each pair to the place that `places` has for its digit, and advances that.
-  template <class Count>
+  template <bool Prefetches, class Count>
   static void scatter(Pairs from, Pairs to, Index count, Digit digit, Count* places) {
     for (Index i = 0; i < count; ++i) {
       const Key key = from.keys[i];
       const Count place = places[digit(key)]++;
       to.keys[place] = key;
       to.payload[place] = from.payload[i];
+      if constexpr (Prefetches) {  // The hardware follows far fewer streams than there are digits.
+        prefetch(reinterpret_cast<std::intptr_t>(to.keys + place) + 64);
+        prefetch(reinterpret_cast<std::intptr_t>(to.payload + place) + 64);
+      }
     }
   }
 
@@ -192,7 +173,7 @@ class RadixSorter {
       tally(data.keys, count, digit, places.data());
       std::uint32_t place = 0;
       for (Index value = 0; value < digit.values(); ++value) place += std::exchange(places[value], place);
-      scatter(data, spare, count, digit, places.data());
+      scatter<false>(data, spare, count, digit, places.data());
       std::swap(data, spare);
     }
     move(data, target, count, 1);
@@ -223,7 +204,7 @@ class RadixSorter {
       starts[bucket + 1] = place;
     }
     for_each_part(count, workers, [&](Index part, Index begin, Index end) {
-      scatter(data + begin, spare, end - begin, digit, &places[part * pitch]);
+      scatter<true>(data + begin, spare, end - begin, digit, &places[part * pitch]);
     });
 
     // A bucket that would hold up its thread gets all threads; the others are shared out by size.

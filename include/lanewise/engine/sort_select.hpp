@@ -4,30 +4,8 @@
 // merit, so one selection serves all element types and both directions.
 
 #include <lanewise/engine/sort.hpp>
-#include <lanewise/simd/convert.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
-
-template <class T>
-using ScoreOf = std::conditional_t<sizeof(T) <= 4, std::int32_t, std::int64_t>;
-
-/// Scores in the order of `KeyOrder`.
-template <class T, class Count, class Score = ScoreOf<T>>
-LANEWISE_INLINE Batch<Score> load_scores(const T* source, Count count) {
-  if constexpr (Real<T>) {
-    using Wide = std::conditional_t<Half<T>, float, T>;
-    const Batch<Score> bits = xsimd::bitwise_cast<Score>(load<Wide>(source, count));
-    const Batch<Score> size = bits & highest<Score>;
-    return select(size > detail::bit_cast<Score>(infinity<Wide>), Batch<Score>(highest<Score>),
-                  select(bits < Score{0}, -size, size));
-  } else if constexpr (std::is_same_v<T, bool>) {
-    return load<Score>(reinterpret_cast<const std::uint8_t*>(source), count);
-  } else if constexpr (HoldsAll<Score, T>) {
-    return load<Score>(source, count);
-  } else {
-    return load_bits<Score>(source, count) ^ lowest<Score>;
-  }
-}
 
 /// Selects the `k` highest of up to `capacity` scores, with ties going to the first.
 ///
@@ -46,10 +24,10 @@ class Selector {
   /// Selects among adjacent elements, at least `k` of them.
   template <class T>
   void select_from(const T* source, Index count, bool largest) {
-    const Batch<Score> flip(largest ? 0 : -1);
+    const KeyOrder<T> order(!largest);
     Score* row = row_.data();
     for_each_batch<Score>(count, [&](Index i, auto used) LANEWISE_LAMBDA {
-      Batch<Score> scores = load_scores(source + i, used) ^ flip;
+      Batch<Score> scores = order.scores(source + i, used);
       if constexpr (!std::is_same_v<decltype(used), Whole>) {
         // The padding comes last and scores lowest, so it never beats an element.
         scores = select(first_lanes<Score>(used), scores, Batch<Score>(lowest<Score>));

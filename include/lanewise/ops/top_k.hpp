@@ -3,6 +3,7 @@
 #include <lanewise/core/view.hpp>
 #include <lanewise/engine/overlap.hpp>
 #include <lanewise/engine/sort_select.hpp>
+#include <lanewise/simd/convert.hpp>
 
 namespace lanewise::inline LANEWISE_ISA {
 
@@ -73,7 +74,7 @@ class TopK {
   }
 
  private:
-  using Score = ScoreOf<T>;
+  using Score = typename KeyOrder<T>::Score;
 
   static constexpr Index grain = 16384;
 
