@@ -31,15 +31,18 @@ struct Exponentials {
             multiply_add(select(mine_leads, other.sum, sum), decay, select(mine_leads, sum, other.sum))};
   }
 
-  LANEWISE_INLINE static Exponentials of(const auto& bundle) {
+  LANEWISE_INLINE static Batch<A> prepare(const auto& bundle) {
     const auto values = bundle.through([](const auto& x) { return value_of(x); });
-    const auto top = smaller(Largest<A>::template of<Fold::first>(values), Batch<A>(highest<A>));
+    return smaller(Largest<A>::template of<Fold::first>(values), Batch<A>(highest<A>));
+  }
+
+  LANEWISE_INLINE static Exponentials of(const auto& bundle, Batch<A> top) {
     const auto add = [](const auto& so_far, const auto& x, Batch<A> largest) {
       const auto term = quick_exponential(opaque(value_of(x)) - largest);
       if constexpr (requires { x.keep; }) store(x.keep, term, Whole{});
       return Batches<A, 1>{so_far[0] + term};
     };
-    return {top, bundle.template fold<Adding<A>, Fold::again>(add, top)[0]};
+    return {top, bundle.template fold<Adding<A>, Fold::prepared>(add, top)[0]};
   }
 
   static Batch<A> value_of(Batch<A> x) { return x; }

@@ -20,10 +20,10 @@ LANEWISE_INLINE Mask<A> is_safe_square(Batch<A> square) {
 
 /// `State::at_scale(bundle, scale)`, with a scale for each block at which that is safe.
 template <class State, class A = typename State::Lane>
-LANEWISE_INLINE State at_safe_scale(const auto& bundle) {
+LANEWISE_INLINE State at_safe_scale(const auto& bundle, const auto&... prepared) {
   Batch<A> scale(1);
   for (bool again = false;; again = true) {
-    const State state = State::at_scale(bundle, scale);
+    const State state = State::at_scale(bundle, scale, prepared...);
     const auto safe = state.is_safe() | ~bundle.used();
     if (again || all(safe)) [[likely]]
       return state;
@@ -102,15 +102,24 @@ struct Deviations {
             multiply_add(distance * step, a.count, a.squares + b.squares)};
   }
 
-  LANEWISE_INLINE static Deviations of(const auto& bundle) { return at_safe_scale<Deviations>(bundle); }
+  /// Minus a guess of the mean.
+  LANEWISE_INLINE static Batch<A> prepare(auto bundle) {
+    bundle.length = bundle.sample_length();
+    if (bundle.length == 0) return Batch<A>(0);
+    const auto guess = Totals<A, 1>::of(bundle).sums[0] * (-1 / static_cast<A>(bundle.length));
+    return select(isfinite(guess), guess, Batch<A>(0));
+  }
+
+  LANEWISE_INLINE static Deviations of(const auto& bundle, Batch<A> minus_guess) {
+    return at_safe_scale<Deviations>(bundle, minus_guess);
+  }
 
   Mask<A> is_safe() const { return is_safe_square(squares) & (abs(mean) < safe_magnitude<A>); }
 
-  /// Sums deviations from a guess of the mean, at first zero, and their squares. A poor guess would cost
-  /// digits when the two are combined, so the tile, now in cache, is then folded again around the mean just
-  /// found.
-  LANEWISE_INLINE static Deviations at_scale(const auto& bundle, Batch<A> scale) {
-    Batch<A> minus_guess(0);
+  /// Sums deviations from a guess of the mean, and their squares. A poor guess would cost digits when the
+  /// two are combined, so the tile, now in cache, is then folded again around the mean just found.
+  LANEWISE_INLINE static Deviations at_scale(const auto& bundle, Batch<A> scale, Batch<A> minus_guess) {
+    minus_guess = opaque(minus_guess * scale);
     const auto add_deviation = [](const auto& so_far, Batch<A> x, Batch<A> factor, Batch<A> offset) {
       const auto deviation = multiply_add(x, factor, offset);
       return Batches<A, 2>{so_far[0] + deviation, multiply_add(deviation, deviation, so_far[1])};
@@ -118,10 +127,10 @@ struct Deviations {
     const auto count = static_cast<A>(bundle.length);
     for (int retries = 3;; --retries) {
       const auto [sum, squares] =
-          bundle.template fold<Adding<A, 2>>(add_deviation, scale, opaque(minus_guess));
+          bundle.template fold<Adding<A, 2>, Fold::prepared>(add_deviation, scale, opaque(minus_guess));
       const auto miss = opaque(sum / count);
       const auto excess = opaque(miss * sum);
-      const auto poor = excess > squares * (bundle.length <= 32 ? A{0.5} : A{0.25});
+      const auto poor = excess > squares * A{0.375};
       if (retries == 0 || xsimd::none(poor & bundle.used())) [[likely]] {
         const auto [found, error] = two_sum(-opaque(minus_guess), miss);
         return {scale, Batch<A>(count), found, error, larger(Batch<A>(0), squares - excess)};

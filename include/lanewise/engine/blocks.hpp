@@ -71,6 +71,7 @@ class BlockRunner {
       tile_.axes = {order_.axis, order_.axis, panels_.axis, order_.run_axis};
       tile_.most = {order_.step / order_.repeat, order_.repeat, panels_.blocks, order_.run};
       tile_.row_step = order_.repeat;
+      tile_.blocks_are_columns = true;
     }
     if (panels_.per_line > 1) tile_.ragged_axis = panels_.axis;
   }
@@ -98,7 +99,8 @@ class BlockRunner {
   /// Whether the tile that a panel is reduced from can also be the one that is mapped.
   bool maps_same_tile() const {
     if (order_.tiles > 1 || order_.repeat > 1 || order_.run > 1) return false;
-    return extents_[order_.axis] == call_.extents[order_.axis];
+    return extents_[order_.axis] == call_.extents[order_.axis] &&
+           (varying_axes(call_, passes_.per_element.held) & axes_) == 0;
   }
 
   void run_panels(Index begin, Index end) const {

@@ -34,11 +34,11 @@ LANEWISE_INLINE typename Monoid::Lanes fold_chain(Index begin, Index end, const 
   return chain;
 }
 
-/// Folds a multiple of four steps in four chains, which hides their latency.
+/// Folds steps `[4 * begin, 4 * end)` in four chains, which hides their latency.
 template <class Monoid>
 LANEWISE_INLINE typename Monoid::Lanes fold_four_chains(Index begin, Index end, const auto& step) {
   auto a = Monoid::start(), b = Monoid::start(), c = Monoid::start(), d = Monoid::start();
-  for (Index i = begin; i < end; i += 4) {
+  for (Index i = 4 * begin; i < 4 * end; i += 4) {
     assign(a, step(a, i));
     assign(b, step(b, i + 1));
     assign(c, step(c, i + 2));
@@ -48,9 +48,9 @@ LANEWISE_INLINE typename Monoid::Lanes fold_four_chains(Index begin, Index end, 
 }
 
 /// Merges `round(begin, end)` over the steps `[0, count)`.
-template <class Monoid, Index RoundSteps>
+template <class Monoid>
 LANEWISE_INLINE typename Monoid::Lanes fold_rounds(Index count, const auto& round) {
-  constexpr Index length = requires { Monoid::is_exact; } ? Index{1} << 32 : RoundSteps;
+  constexpr Index length = requires { Monoid::is_exact; } ? Index{1} << 32 : chain_steps;
   auto total = Monoid::start();
   for (Index i = 0; i < count; i += length) {
     const auto part = round(i, lesser(i + length, count));
@@ -74,16 +74,18 @@ LANEWISE_INLINE auto take_step(const auto& step, const auto& lanes_so_far, const
   }
 }
 
-/// A bound source within one tile.
-template <class A, class Source>
+/// A bound source within one tile. `outer`, which its `Held` nodes yield, is the same throughout a block.
+template <class A, class Source, class Outer>
 struct TileOf {
   Source source;
+  Outer outer;
   const Stream* streams;
 
   LANEWISE_INLINE auto reader() const { return source.template reader<A>(streams); }
+  LANEWISE_INLINE auto holder() const { return outer.template reader<A>(streams); }
 
   LANEWISE_INLINE auto through(const auto& function) const {
-    return TileOf<A, decltype(formula(function, source))>{formula(function, source), streams};
+    return TileOf<A, decltype(formula(function, source)), Outer>{formula(function, source), outer, streams};
   }
 };
 
@@ -95,6 +97,9 @@ struct Along {
   int blocks;
   Index length;
   Index offset;  // Of the first element within its block.
+
+  /// The elements worth reading to guess what a block holds. A short row is as cheap to fold twice.
+  Index sample_length() const { return length >= 128 * lanes<A> ? 4 * lanes<A> : 0; }
 
   /// Lanes past the last block repeat other blocks.
   Mask<A> used() const { return Mask<A>(true); }
@@ -110,11 +115,12 @@ struct Along {
                                                                 const Parameters&... parameters) const {
     using Lanes = typename Monoid::Lanes;
     const auto read = values.reader();
+    const auto hold = values.holder();
     const Index first = first_row, elements = length;
     const auto count = static_cast<std::size_t>(blocks);
     std::array<Lanes, Batch<A>::size> rows;
     for (std::size_t i = 0; i < count; ++i) {
-      assign(rows[i], fold_row<Monoid, Kind>(read, first + static_cast<Index>(i), elements, step,
+      assign(rows[i], fold_row<Monoid, Kind>(read, hold, first + static_cast<Index>(i), elements, step,
                                              lane_of(parameters, i)...));
     }
     return merge_lanes<Monoid>(rows, count);
@@ -128,11 +134,14 @@ struct Along {
   }
 
   template <class Monoid, Fold Kind>
-  LANEWISE_INLINE static auto fold_row(const auto& read, Index row, Index elements, const auto& step,
-                                       const auto&... parameters) {
+  LANEWISE_INLINE static auto fold_row(const auto& read, const auto& hold, Index row, Index elements,
+                                       const auto& step, const auto&... parameters) {
+    auto held = hold(Place<Repeated>{row, 0, {}});
     const auto step_at = [&](const auto& so_far, Index i, auto count) LANEWISE_LAMBDA {
       const Index column = i * lanes<A>;
-      return take_step<Monoid, A>(step, so_far, read(Place<decltype(count)>{row, column, count}),
+
+      return take_step<Monoid, A>(step, so_far,
+                                  read(Place<decltype(count), decltype(held)>{row, column, count, held}),
                                   lane_numbers<BitsOf<A>>(), column, parameters...);
     };
     const auto whole_step = [&](const auto& so_far, Index i)
@@ -149,7 +158,7 @@ struct Along {
     if constexpr (Kind == Fold::rare) {
       return fold_chain<Monoid>(0, steps, masked_step);
     } else {
-      auto total = fold_rounds<Monoid, 4 * chain_steps>(chained, [&](Index begin, Index end) LANEWISE_LAMBDA {
+      auto total = fold_rounds<Monoid>(chained / 4, [&](Index begin, Index end) LANEWISE_LAMBDA {
         return fold_four_chains<Monoid>(begin, end, whole_step);
       });
       if (chained < steps) {
@@ -192,7 +201,8 @@ struct Sweep {
 
   Batch<A>* results;
   Index width;
-  bool unread;  // The current bundle has not folded yet.
+  const Batch<A>* prepared;  // The last parameter of the fold, for each bundle.
+  bool unread;               // The current bundle has not folded yet.
 };
 
 /// Blocks that are columns of the tile, side by side in the lanes.
@@ -205,6 +215,7 @@ struct Across {
   Index offset;
   Sweep<A>& sweep;
 
+  Index sample_length() const { return lesser(length, 16); }
   Mask<A> used() const { return first_lanes<A>(blocks); }
 
   LANEWISE_INLINE auto through(const auto& function) const {
@@ -214,37 +225,45 @@ struct Across {
 
   template <class Monoid, Fold Kind = Fold::first, class Step, class... Parameters>
   LANEWISE_INLINE typename Monoid::Lanes fold(Step step, const Parameters&... parameters) const {
-    if constexpr (Kind == Fold::first) {
+    if constexpr (Kind != Fold::again && Kind != Fold::rare) {
       if (std::exchange(sweep.unread, false)) [[likely]] {
-        if (first_column == 0)
-          sweep_tile<Monoid>(values, sweep.results, length, sweep.width, step, parameters...);
+        if (first_column == 0) sweep_tile<Monoid, Kind>(values, sweep, length, step, parameters...);
         return stored<Monoid>(result_at<Monoid>(sweep.results, first_column));
       }
     }
     const auto read = values.reader();
-    return fold_rounds<Monoid, chain_steps>(length, [&](Index top, Index bottom) LANEWISE_LAMBDA {
-      return fold_down<Monoid>(read, top, bottom, first_column, blocks, step, parameters...);
+    const auto hold = values.holder();
+    return fold_rounds<Monoid>(length, [&](Index top, Index bottom) LANEWISE_LAMBDA {
+      return fold_down<Monoid>(read, hold, top, bottom, first_column, blocks, step, parameters...);
     });
   }
 
   template <class Monoid>
-  LANEWISE_INLINE static auto fold_down(const auto& read, Index top, Index bottom, Index column, auto count,
-                                        const auto& step, const auto&... parameters) {
+  LANEWISE_INLINE static auto fold_down(const auto& read, const auto& hold, Index top, Index bottom,
+                                        Index column, auto count, const auto& step,
+                                        const auto&... parameters) {
+    auto held = hold(Place<decltype(count), Unmasked>{0, column, count});
     return fold_chain<Monoid>(top, bottom, [&](const auto& so_far, Index row) LANEWISE_LAMBDA {
-      return take_step<Monoid, A>(step, so_far, read(Place<decltype(count)>{row, column, count}),
+      return take_step<Monoid, A>(step, so_far,
+                                  read(Place<decltype(count), decltype(held)>{row, column, count, held}),
                                   Batch<BitsOf<A>>(0), row, parameters...);
     });
   }
 
-  template <class Monoid, class Step, class... Parameters>
-  LANEWISE_KERNEL LANEWISE_NOINLINE static void sweep_tile(Values tile, Batch<A>* results, Index rows,
-                                                           Index width, Step step, Parameters... parameters) {
-    const auto read = tile.reader();
+  template <class Monoid, Fold Kind, class Step, class... Parameters>
+  LANEWISE_KERNEL LANEWISE_NOINLINE static void sweep_tile(const Values& source, const Sweep<A>& given,
+                                                           Index rows, Step step, Parameters... parameters) {
+    const auto read = source.reader();
+    const auto hold = source.holder();
+    const Sweep<A> all{given.results, given.width, given.prepared, false};
     for (Index top = 0; top < rows; top += chain_steps) {
       for_each_batch<A>(
-          width, [&, bottom = lesser(top + chain_steps, rows)](Index column, auto count) LANEWISE_LAMBDA {
-            Batch<A>* result = result_at<Monoid>(results, column);
-            auto part = fold_down<Monoid>(read, top, bottom, column, count, step, parameters...);
+          all.width, [&, bottom = lesser(top + chain_steps, rows)](Index column, auto count) LANEWISE_LAMBDA {
+            Batch<A>* result = result_at<Monoid>(all.results, column);
+            if constexpr (Kind != Fold::first)
+              (static_cast<Batch<A>&>(parameters), ...) =
+                  all.prepared[static_cast<std::size_t>(column) / Batch<A>::size];
+            auto part = fold_down<Monoid>(read, hold, top, bottom, column, count, step, parameters...);
             if (top > 0) assign(part, Monoid::merge(stored<Monoid>(result), part));
             unroll<std::tuple_size_v<decltype(part)>>([&](std::size_t k) { result[k] = part[k]; });
           });

@@ -23,13 +23,11 @@ inline OperandSet hazardous_outputs(const Call& call) {
   for (const int i : Members{call.written}) {
     const Operand& output = call.operands[i];
     if (output.range.begin == output.range.end) continue;
-    require(!overlaps_itself(output.footprint), call.operation, "an output of shape ",
-            *output.footprint.shape, " and strides ", *output.footprint.strides, " overlaps itself");
+    require_distinct(call.operation, output.footprint);
     for (int j = 0; j < call.count; ++j) {
       const Operand& other = call.operands[j];
       if (j == i || !ranges_meet(output, other) || !overlap(output.footprint, other.footprint)) continue;
-      require((call.written >> j & 1) == 0, call.operation, "outputs of shapes ", *output.footprint.shape,
-              " and ", *other.footprint.shape, " overlap");
+      if (call.written >> j & 1) require_distinct(call.operation, output.footprint, other.footprint);
       // A tee stores before the rest of the expression reads.
       const bool read_first = output.role != Role::tee || (output.first_source <= j && j < i);
       if (!read_first || !in_place(output, other)) result |= OperandSet{1} << i;

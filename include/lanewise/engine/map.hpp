@@ -48,25 +48,10 @@ struct Statistics : Lazy {
   }
 };
 
-/// The node for the record that a kernel holds in registers.
-struct Held : Lazy {
-  using Value = float;
-  static constexpr bool has_double = false;
-
-  OperandSet operands() const { return 0; }
-
-  template <class A>
-  LANEWISE_INLINE auto reader(const Stream*) const {
-    return [](const auto& at) LANEWISE_LAMBDA { return at.held; };
-  }
-};
-
 /// The formula of a held record that is itself the function to apply.
 struct Invoke {
   auto operator()(const auto& function, const auto&... x) const { return function(x...); }
 };
-
-using NothingHeld = Constant<int>;
 
 /// Writes a bound expression to a bound sink. The node `outer` is evaluated outside the inner loop, for
 /// `Held` to yield.
@@ -93,7 +78,7 @@ struct Mapping {
     for (Index row = 0; row < rows; ++row) {
       const auto held = hold(Place<Repeated>{row, 0, {}});
       const auto step = [&](Index column, auto count) LANEWISE_LAMBDA {
-        const Place<decltype(count), decltype(held)> at{row, column, count, held};
+        const Place<decltype(count), std::remove_const_t<decltype(held)>> at{row, column, count, held};
         write(at, read(at));
       };
       // A long row starts with a partial batch that aligns its stores. One loop does both ends of the row.
@@ -120,7 +105,7 @@ struct Mapping {
       for_each_batch<A>(width, [&](Index column, auto count) LANEWISE_LAMBDA {
         const auto held = hold(Place<decltype(count), Unmasked>{0, column, count});
         for (Index row = top; row < bottom; ++row) {
-          const Place<decltype(count), decltype(held)> at{row, column, count, held};
+          const Place<decltype(count), std::remove_const_t<decltype(held)>> at{row, column, count, held};
           write(at, read(at));
         }
       });

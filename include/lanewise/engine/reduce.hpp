@@ -9,7 +9,8 @@
 namespace lanewise::inline LANEWISE_ISA::detail {
 
 /// An accumulator is a record, with one lane for each block. `T::of(bundle)` makes one from a tile, `merge`
-/// appends the elements of another, and `T::none()` has no elements.
+/// appends the elements of another, and `T::none()` has no elements. One that needs a batch from a first look
+/// at the tile has `T::of(bundle, T::prepare(bundle))`.
 template <class T>
 concept Accumulator = requires(const T& a) {
   typename T::Lane;
@@ -63,49 +64,71 @@ struct StateKernels {
   }
 };
 
-template <Accumulator State, class Source>
+template <Accumulator State, class Source, class Outer>
 struct TileKernels {
   using A = typename State::Lane;
+  using Values = TileOf<A, Source, Outer>;
 
-  using Values = TileOf<A, Source>;
+  Source source;
+  Outer outer;
 
-  LANEWISE_KERNEL static void along(const void* source, const Tile& tile, Index offset, Records states) {
-    const Values values{*static_cast<const Source*>(source), tile.streams};
+  LANEWISE_KERNEL static void along(const void* program, const Tile& tile, Index offset, Records states) {
+    const auto& self = *static_cast<const TileKernels*>(program);
     // A bundle stays in the first-level cache from one fold to the next.
     const Index rows = tile.rows, width = tile.width;
     const Index together = rows == 1 ? 1 : lesser(BlockOrder::tile_steps * lanes<A> / width, lanes<A>);
     for (Index row = 0; row < rows; row += together) {
-      const auto blocks = static_cast<int>(lesser(together, rows - row));
-      store_record<A>(states, row, State::of(Along<A, Values>{values, row, blocks, width, offset}));
+      const Along<A, Values> bundle{{self.source, self.outer, tile.streams},
+                                    row,
+                                    static_cast<int>(lesser(together, rows - row)),
+                                    width,
+                                    offset};
+      if constexpr (requires { State::prepare(bundle); }) {
+        store_record<A>(states, row, State::of(bundle, State::prepare(bundle)));
+      } else {
+        store_record<A>(states, row, State::of(bundle));
+      }
     }
   }
 
-  LANEWISE_KERNEL static void across(const void* source, const Tile& tile, Index offset, Records states) {
-    const Values values{*static_cast<const Source*>(source), tile.streams};
-    const Index rows = tile.rows, width = tile.width;
-    const Scratch<Batch<A>> swept(divide_up(width, lanes<A>) * Sweep<A>::most_fields);
-    for (Index column = 0; column < width; column += lanes<A>) {
-      Sweep<A> sweep{swept.data(), width, true};
-      store_record<A>(
-          states, column,
-          State::of(Across<A, Values>{values, column, lanes_for<A>(width - column), rows, offset, sweep}));
+  LANEWISE_KERNEL static void across(const void* program, const Tile& tile, Index offset, Records states) {
+    const auto& self = *static_cast<const TileKernels*>(program);
+    const Values values{self.source, self.outer, tile.streams};
+    const Index rows = tile.rows, width = tile.width, bundles = divide_up(width, lanes<A>);
+    const Scratch<Batch<A>> memory(bundles * (1 + Sweep<A>::most_fields));
+    Batch<A>* const prepared = memory.data();
+    const auto for_each_bundle = [&](const auto& body) LANEWISE_LAMBDA {
+      for (Index i = 0; i < bundles; ++i) {
+        Sweep<A> sweep{prepared + bundles, width, prepared, true};
+        body(i, Across<A, Values>{values, i * lanes<A>, lanes_for<A>(width - i * lanes<A>), rows, offset,
+                                  sweep});
+      }
+    };
+    if constexpr (requires(Across<A, Values> bundle) { State::prepare(bundle); }) {
+      for_each_bundle([&](Index i, const auto& bundle) { prepared[i] = State::prepare(bundle); });
+      for_each_bundle([&](Index i, const auto& bundle) {
+        store_record<A>(states, i * lanes<A>, State::of(bundle, prepared[i]));
+      });
+    } else {
+      for_each_bundle(
+          [&](Index i, const auto& bundle) { store_record<A>(states, i * lanes<A>, State::of(bundle)); });
     }
   }
 };
 
 /// Reduces `source` over `axes` into a `State` for each block, which `finish` turns into a record of
 /// statistics.
-template <Accumulator State, class Source, class Finish>
+template <Accumulator State, class Source, class Finish, class Outer>
 class Reduce {
  public:
   using A = typename State::Lane;
   using Record = std::invoke_result_t<Finish, State>;
 
-  Reduce(Call& call, AxisSet axes, const Source& source, const Finish& finish)
+  Reduce(Call& call, AxisSet axes, const Source& source, const Finish& finish, const Outer& outer)
       : statistics(Statistics<A, Record>::add_to(call)),
         call_(call),
         axes_(axes),
-        source_(source),
+        kernels_{source, outer},
         finish_(finish) {}
 
   /// The pass `target = function(record, inputs...)` over all elements.
@@ -121,18 +144,20 @@ class Reduce {
   /// See `BlockPasses`.
   void run(const Pass& over_elements, const Pass& over_blocks, const Pass& from_kept = {}) const {
     using Shared = StateKernels<State>;
-    const Reducer reducer{.reads = {.program = &source_, .operands = source_.operands()},
-                          .along = &TileKernels<State, Source>::along,
-                          .across = &TileKernels<State, Source>::across,
-                          .clear = &Shared::clear,
-                          .merge = &Shared::merge,
-                          .finisher = &finish_,
-                          .finish = &Shared::template finish<Finish>,
-                          .copy = &copy_plane<Carrier<sizeof(A)>>,
-                          .lane_size = sizeof(A),
-                          .state_fields = field_count<A, State>,
-                          .statistics = statistics.operands(),
-                          .in_order = requires {State::in_order;
+    const OperandSet held = kernels_.outer.operands();
+    const Reducer reducer{
+        .reads = {.program = &kernels_, .operands = kernels_.source.operands() | held, .held = held},
+        .along = &TileKernels<State, Source, Outer>::along,
+        .across = &TileKernels<State, Source, Outer>::across,
+        .clear = &Shared::clear,
+        .merge = &Shared::merge,
+        .finisher = &finish_,
+        .finish = &Shared::template finish<Finish>,
+        .copy = &copy_plane<Carrier<sizeof(A)>>,
+        .lane_size = sizeof(A),
+        .state_fields = field_count<A, State>,
+        .statistics = statistics.operands(),
+        .in_order = requires {State::in_order;
   }
 };
 run_blocks(call_, axes_, reducer, {over_elements, over_blocks, from_kept});
@@ -151,14 +176,16 @@ const Statistics<A, Record> statistics;
 private:
 Call& call_;
 AxisSet axes_;
-Source source_;
+TileKernels<State, Source, Outer> kernels_;
 Finish finish_;
 }
 ;
 
-template <Accumulator State, class Source, class Finish>
-Reduce<State, Source, Finish> reduce(Call& call, AxisSet axes, const Source& source, const Finish& finish) {
-  return {call, axes, source, finish};
+/// The `Held` nodes of `source` yield `outer`, which must be the same throughout a block.
+template <Accumulator State, class Source, class Finish, class Outer = NothingHeld>
+Reduce<State, Source, Finish, Outer> reduce(Call& call, AxisSet axes, const Source& source,
+                                            const Finish& finish, const Outer& outer = {}) {
+  return {call, axes, source, finish, outer};
 }
 
 /// Statistics with memory of their own, one record for each position on `axes`, laid out like `like`.

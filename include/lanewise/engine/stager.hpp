@@ -18,7 +18,8 @@ struct TileShape {
   TileCounts most = {1, 1, 1, 1};
   Index row_step = 1;         // Positions from row to row, if the columns take some of the same axis.
   int ragged_axis = no_axis;  // An inner axis of the columns that some tiles do not cover as far as `most`.
-  bool keeps = false;         // What is written to a kept operand will be read.
+  bool blocks_are_columns = false;
+  bool keeps = false;  // What is written to a kept operand will be read.
 };
 
 class Stager {
@@ -116,7 +117,7 @@ class Stager {
       flat |= OperandSet{is_flat} << index;
       uniform |= OperandSet{is_uniform} << index;
     }
-    held_by_row_ = (pass_.held & ~uniform) == 0;
+    held_by_row_ = (pass_.held & (shape.blocks_are_columns ? ~OperandSet{0} : ~uniform)) == 0;
     staged_ = pass_.operands & ~flat & ~(held_by_row_ ? pass_.held : 0);
 
     Index bytes = 0;
@@ -124,7 +125,7 @@ class Stager {
       const Operand& operand = call_.operands[index];
       Entry& entry = entries_[index];
       entry.mode = Mode::direct;
-      streams_[index] = {0, entry.strides[0], -1, streaming && operand.role == Role::output};
+      streams_[index] = {0, entry.strides[0], -1, streaming && operand.role == Role::output, 0};
       rows_share_held_ &= (pass_.held >> index & 1) == 0 || entry.strides[0] == 0;
       Index size = 0;
       if (operand.role == Role::kept) {
@@ -132,7 +133,7 @@ class Stager {
         // sets.
         const Index pitch = (dense_strides(shape.most, operand.element_size)[0] + 63) / 64 * 64 | 64;
         entry.mode = Mode::kept;
-        streams_[index] = {0, shape.keeps ? pitch : 0, shape.keeps ? -1 : 0, false};
+        streams_[index] = {0, shape.keeps ? pitch : 0, shape.keeps ? -1 : 0, false, 0};
         size = shape.most[0] * streams_[index].pitch;
       } else if (staged_ >> index & 1) {
         const bool masked = operand.role == Role::repeating || operand.role == Role::index;
@@ -172,7 +173,11 @@ class Stager {
     const TileCounts counts = buffer_counts(entry, tile);
     const TileCounts dense = dense_strides(counts, operand.element_size);
     const Address buffer = reinterpret_cast<Address>(buffers_.data() + entry.offset);
-    streams_[index] = {buffer, counts[0] > 1 ? dense[0] : 0, entry.mode == Mode::splat ? 0 : -1, false};
+    // Offsets are counted from the start of the tile, so that one buffer serves all tiles.
+    const Index first_offset =
+        operand.role == Role::index ? std::exchange(address, 0) / operand.element_size : 0;
+    streams_[index] = {buffer, counts[0] > 1 ? dense[0] : 0, entry.mode == Mode::splat ? 0 : -1, false,
+                       first_offset};
 
     const bool buffered = entry.buffered_counts == counts && entry.buffered == address;
     entry.buffered = address;

@@ -111,6 +111,21 @@ auto zip(const Nodes&... nodes) {
   return formula([](auto... x) { return std::array{x...}; }, nodes...);
 }
 
+/// The node for what a kernel has evaluated outside its inner loop.
+struct Held : Lazy {
+  using Value = float;
+  static constexpr bool has_double = false;
+
+  OperandSet operands() const { return 0; }
+
+  template <class A>
+  LANEWISE_INLINE auto reader(const Stream*) const {
+    return [](const auto& at) LANEWISE_LAMBDA -> const auto& { return at.held; };
+  }
+};
+
+using NothingHeld = Constant<int>;
+
 template <class Node, class A>
 using LanesOf = std::conditional_t<Boolean<Node>, Mask<A>, Batch<A>>;
 

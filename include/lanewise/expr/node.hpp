@@ -42,13 +42,17 @@ enum class Role {
 /// An operand within one tile, a matrix whose rows are contiguous.
 struct Stream {
   std::intptr_t address;
-  Index pitch;        // Bytes from row to row.
-  Index column_mask;  // 0 if the row repeats its first batch, else all ones. It takes the place of a branch.
-  bool streaming;     // The output is too large to be worth caching.
+  Index pitch;         // Bytes from row to row.
+  Index column_mask;   // 0 if the row repeats its first batch, else all ones. It takes the place of a branch.
+  bool streaming;      // The output is too large to be worth caching.
+  Index first_offset;  // What to add to the elements of an index operand.
 };
 
 /// Marks a place at which no operand needs its column mask.
 struct Unmasked {};
+
+template <class T>
+inline constexpr T nothing = {};
 
 /// The batch that starts at one row and column of a tile, and what the kernel holds in registers for it.
 template <class Count, class Held = Whole>
@@ -56,7 +60,7 @@ struct Place {
   Index row;
   Index column;
   Count count;
-  Held held = {};
+  const Held& held = nothing<Held>;
 };
 
 /// Shapes combined by NumPy's rules.
@@ -70,6 +74,7 @@ inline Dims broadcast_shapes(const char* operation, const Dims& a, const Dims& b
     require(shorter[axis] == extent || shorter[axis] == 1, operation, "shapes ", a, " and ", b,
             " do not broadcast");
   }
+  if (!shorter.empty()) checked_size(operation, result, 1);
   return result;
 }
 

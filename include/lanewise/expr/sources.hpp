@@ -7,6 +7,16 @@
 namespace lanewise::inline LANEWISE_ISA {
 namespace detail {
 
+template <class T>
+struct BoundOffsets : Slot<T, true> {
+  template <std::same_as<T>>
+  LANEWISE_INLINE auto reader(const Stream* streams) const {
+    return combine_readers(
+        [first = static_cast<T>(streams[this->index].first_offset)](Batch<T> x) { return x + first; },
+        Slot<T, true>::template reader<T>(streams));
+  }
+};
+
 /// Each element's row-major offset within a shape.
 template <class T>
 struct Offsets : Lazy {
@@ -18,7 +28,7 @@ struct Offsets : Lazy {
   explicit Offsets(const Dims& shape) : layout(Unchecked{}, nullptr, shape, row_major_strides(shape)) {}
 
   Dims shape(const char*) const { return layout.shape(); }
-  Slot<T, true> bind(auto binder) const { return {{}, binder.add_offsets(layout)}; }
+  BoundOffsets<T> bind(auto binder) const { return {{{}, binder.add_offsets(layout)}}; }
 };
 
 /// A user's function of coordinates, applied to `Offsets`.
@@ -36,7 +46,7 @@ struct PerPosition {
   }
 
   template <class A>
-  LANEWISE_INLINE auto reader(const Stream* streams, const Slot<Index, true>& offsets) const {
+  LANEWISE_INLINE auto reader(const Stream* streams, const BoundOffsets<Index>& offsets) const {
     return [this, read = offsets.reader<Index>(streams)](const auto& at) {
       const auto offset = read_elements<Index, Index, A>(read, at);
       std::array<Result, max_lanes> results{};

@@ -75,7 +75,7 @@ class Labels {
   View<std::int32_t> dense_;
   Offsets<std::int32_t> all_classes_;
   Slot<std::int32_t, true> label_{};
-  Slot<std::int32_t, true> class_{};
+  BoundOffsets<std::int32_t> class_{};
 };
 
 /// What the loss of a row needs, from pairs of a logit and that logit if it is at the label, else 0.
@@ -100,8 +100,15 @@ struct LossTerms {
     return {merged, at_label + other.at_label, gaps_from(*this) + gaps_from(other), count + other.count};
   }
 
-  LANEWISE_INLINE static LossTerms of(const auto& bundle) {
-    const auto found = Exponentials<A>::of(bundle.through([](const Batches<A, 2>& pair) { return pair[0]; }));
+  LANEWISE_INLINE static auto logits(const auto& bundle) {
+    return bundle.through([](const Batches<A, 2>& pair) { return pair[0]; });
+  }
+  LANEWISE_INLINE static Batch<A> prepare(const auto& bundle) {
+    return Exponentials<A>::prepare(logits(bundle));
+  }
+
+  LANEWISE_INLINE static LossTerms of(const auto& bundle, Batch<A> top) {
+    const auto found = Exponentials<A>::of(logits(bundle), top);
     const auto add = [](const auto& so_far, const Batches<A, 2>& pair, Batch<A> shift) {
       return Batches<A, 2>{so_far[0] + pair[1],
                            so_far[1] + multiply_add(pair[0], Batch<A>(-gap_scale), shift)};

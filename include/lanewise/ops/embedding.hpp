@@ -32,7 +32,7 @@ void embedding(const Table& table, const Indices& indices, Out&& out, const Embe
   stand_in.footprint = footprint(table);
   stand_in.range = address_range(stand_in.footprint);
 
-  const Index width = shape.back();
+  const Index width = shape.back(), ahead = rows_ahead(width * size);
   const AxisSet leading = call.all_axes() >> 1;
   isolate(call, [&] {
     Slabs(call, leading, no_strides, 8192).for_each([&](Call& slab, const PerAxis&, const PerAxis& origin) {
@@ -44,7 +44,7 @@ void embedding(const Table& table, const Indices& indices, Out&& out, const Embe
       operand.address = reinterpret_cast<Address>(buffer.data());
       lay_out_densely(operand, slab.all_axes(), slab.extents, no_strides);
       for (Index i = 0; i < count; ++i) {
-        prefetch_row(rows[lesser(first + i + rows_ahead, index_shape.product() - 1)], width * size);
+        prefetch_row(rows[lesser(first + i + ahead, index_shape.product() - 1)], width * size);
         copy_row({operand.address + i * width * size, 0, size},
                  {rows[first + i], 0, table.strides()[1] * size}, 1, width);
       }

@@ -81,7 +81,7 @@ class RowSums {
           sums[column / lanes<A>] = sum;
         });
       }
-      if (whole_row) store_sums(table, sorted_.row(i), sums);
+      if (whole_row) store_sums(table, i, next, sums);
     }
   }
 
@@ -90,15 +90,35 @@ class RowSums {
     for (Index i = start + piece; i < end; i += piece) {
       for (Index k = 0; k < batches_; ++k) sums[k] = AddingExactly<A>::merge(sums[k], piece_at(i)[k]);
     }
-    store_sums(table, sorted_.row(start), sums);
+    store_sums(table, start, end, sums);
   }
 
-  void store_sums(const TableRows<T>& table, Index row, const Sum* sums) const {
-    update(table, row, [&](Batch<A> present, Index column, auto) {
-      const Sum& sum = sums[column / lanes<A>];
-      const auto [value, lost] = two_sum(present, sum[0]);
-      return select(isfinite(value), value + opaque(lost + sum[1]), value);
+  static Batch<A> rounded_total(Batch<A> present, const Sum& sum) {
+    const auto [value, lost] = two_sum(present, sum[0]);
+    return select(isfinite(value), value + opaque(lost + sum[1]), value);
+  }
+
+  void store_sums(const TableRows<T>& table, Index start, Index end, const Sum* sums) const {
+    update(table, sorted_.row(start), [&](Batch<A> present, Index column, auto count) {
+      const auto total = rounded_total(present, sums[column / lanes<A>]);
+      if (all(isfinite(total))) [[likely]]
+        return total;
+      return select(isfinite(total), total,
+                    total_with_headroom(present, start, end, column, lane_count<A>(count)));
     });
+  }
+
+  /// The same total at a scale where no partial sum can overflow.
+  LANEWISE_COLD Batch<A> total_with_headroom(Batch<A> present, Index start, Index end, Index column,
+                                             int count) const {
+    constexpr A scale = power_of_two<A, -48>;
+    const auto read = source_.template reader<A>(tile_.streams);
+    Sum sum = AddingExactly<A>::start();
+    for (Index i = start; i < end; ++i) {
+      sum = AddingExactly<A>::merge(
+          sum, {opaque(read(Place<int>{sorted_.position(i), column, count}) * scale), Batch<A>(0)});
+    }
+    return rounded_total(opaque(present * scale), sum) * (1 / scale);
   }
 
   void update(const TableRows<T>& table, Index row, const auto& new_value) const {
@@ -187,9 +207,8 @@ Index embedding_grad_sparse(const Indices& indices, const Grad& grad, Rows&& row
   const auto table = checked_table(operation, sums);
   const Dims& index_shape = shape_of(operation, indices);
   const Dims shape = rows_shape(operation, index_shape, table.shape());
-  require(rows.rank() == 1 && !overlaps_itself(footprint(rows)), operation, "rows has shape ", rows.shape(),
-          " and strides ", rows.strides(), ", and so is no list");
-  require(!overlap(footprint(rows), footprint(table)), operation, "rows and sums overlap");
+  require(rows.rank() == 1, operation, "rows has shape ", rows.shape(), ", not (capacity)");
+  if (!rows.empty() && !table.empty()) require_distinct(operation, footprint(rows), footprint(table));
   require(
       options.table_rows.has_value() ? *options.table_rows >= 0 : options.out_of_range == OutOfRange::error,
       operation, "table_rows must not be negative, and is needed to clip or wrap");

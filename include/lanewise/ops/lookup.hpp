@@ -48,17 +48,16 @@ inline Dims rows_shape(const char* operation, const Dims& indices, const Dims& t
 template <Viewable Table>
 View<ValueOf<Table>> checked_table(const char* operation, Table& table) {
   require(table.rank() == 2, operation, "the table has shape ", table.shape(), ", not (rows, width)");
-  require(table.empty() || !overlaps_itself(footprint(table)), operation, "an output of shape ",
-          table.shape(), " and strides ", table.strides(), " overlaps itself");
+  if (!table.empty()) require_distinct(operation, footprint(table));
   return to_sink(table);
 }
 
-/// How far ahead of their use rows are prefetched.
-inline constexpr Index rows_ahead = 12;
+/// How many rows of a size to ask for ahead of their use.
+inline Index rows_ahead(Index row_bytes) { return greater(2048 / greater(row_bytes, 64), 2); }
 
-/// Asks for the start of a row that will be needed soon. The processor follows a long one by itself.
+/// Asks for a row that will be needed soon. The processor follows a very long one by itself.
 LANEWISE_INLINE void prefetch_row(Address row, Index bytes) {
-  for (Index offset = 0; offset < lesser(bytes, 512); offset += 64) prefetch(row + offset);
+  for (Index offset = 0; offset < lesser(bytes, 4096); offset += 64) prefetch(row + offset);
 }
 
 /// Calls `body(source, tile)` with the whole of `rows` as one tile, so that its rows can be read in any
@@ -98,6 +97,7 @@ class TableRows {
  public:
   explicit TableRows(const View<T>& table)
       : width(table.shape()[1]),
+        ahead(rows_ahead(width * size)),
         first_(reinterpret_cast<Address>(table.data())),
         pitch_(table.strides()[0] * size),
         stride_(width > 1 ? table.strides()[1] * size : size),
@@ -118,6 +118,7 @@ class TableRows {
   }
 
   const Index width;
+  const Index ahead;
 
  private:
   static constexpr Index size = sizeof(T);

@@ -148,6 +148,11 @@ Batch<A> affine(Batch<A> x, Absent, Absent = {}) {
   return x;
 }
 
+template <class A>
+Batch<A> affine(Batch<A> x, Absent, Batch<A> beta) {
+  return x + beta;
+}
+
 struct Normalized {
   auto operator()(const auto& to_xhat, auto x, auto gamma, auto beta) const {
     return affine(to_xhat(x), gamma, beta);

@@ -27,10 +27,19 @@ struct BlockSlope {
   Batch<A> minus_mean;        // Of `g`, if the norm centers.
   Batch<A> minus_projection;  // Of `g` on `xhat`.
 
-  Batch<A> operator()(Batch<A> x, Batch<A> g) const {
-    return opaque(multiply_add(to_xhat(x), minus_projection, g + minus_mean) * to_xhat.factor) *
-           to_xhat.scale;
+  Batch<A> operator()(Batch<A> x, Batch<A> dy, auto gamma) const {
+    const auto centered = affine(dy, gamma, minus_mean);
+    return opaque(opaque(multiply_add(to_xhat(x), minus_projection, centered) * to_xhat.factor) *
+                  to_xhat.scale);
   }
+};
+
+template <class A, class ToXhat>
+struct ChannelSlope {
+  BlockSlope<A, ToXhat> slope;
+  Batch<A> gamma;
+
+  Batch<A> operator()(Batch<A> x, Batch<A> dy) const { return slope(x, dy, gamma); }
 };
 
 struct JustSums {
@@ -113,9 +122,7 @@ void normalize_backward(Call& call, AxisSet axes, AxisSet spatial, double eps, c
     return Slope{shape.to_xhat, Rule<A>::centers ? -shape.weight * sums[0] : Batch<A>(0),
                  -shape.weight * sums[1]};
   };
-  const auto to_dx = [](const Slope& slope, auto input, auto incoming, auto factor) {
-    return opaque(slope(input, affine(incoming, factor)));
-  };
+  constexpr bool has_parameters = !std::is_same_v<Gamma, Absent>;
 
   isolate(call, [&] {
     const OperandSet gradients = (dgamma.operands() | dbeta.operands()) & call.written;
@@ -129,25 +136,31 @@ void normalize_backward(Call& call, AxisSet axes, AxisSet spatial, double eps, c
       const Temporary<A, Slope> slopes(slab, kept, x.operands());
       reduce<State>(slab, axes, x, to_shape).store(shapes.statistics);
 
-      const auto sum_terms = [&](const auto& terms) {
-        partials.collect(slab, place, origin, terms);
-        const auto sums = reduce<Totals<A, 2>>(slab, axes, formula(times_gamma, terms, gamma), JustSums{});
+      const auto find_slopes = [&](const auto& terms, const auto& outer) {
+        const auto sums =
+            reduce<Totals<A, 2>>(slab, axes, formula(times_gamma, terms, gamma), JustSums{}, outer);
         sums.run({}, sums.per_block(to_slope, slopes.statistics, shapes.statistics).pass());
       };
-      const auto terms = formula(to_terms, shapes.statistics, x, dy);
+      const auto terms = formula(to_terms, Held{}, x, dy);
       if constexpr (PerChannel) {
         const Temporary<A, Pair> channel_sums(slab, slab.all_axes() & ~spatial, 0);
-        reduce<Totals<A, 2>>(slab, spatial, terms, JustSums{}).store(channel_sums.statistics);
-        slab.without(spatial, [&] { sum_terms(channel_sums.statistics); });
-        const auto with_gamma = [to_dx](Slope slope, Batch<A> factor) {
-          return [=](auto input, auto incoming) { return to_dx(slope, input, incoming, factor); };
+        reduce<Totals<A, 2>>(slab, spatial, terms, JustSums{}, shapes.statistics)
+            .store(channel_sums.statistics);
+        slab.without(spatial, [&] {
+          partials.collect(slab, place, origin, channel_sums.statistics);
+          find_slopes(channel_sums.statistics, NothingHeld{});
+        });
+        const auto with_gamma = [](const Slope& slope, Batch<A> factor) {
+          return ChannelSlope<A, ToXhat>{slope, factor};
         };
         run_pass(
             slab,
             mapping_with<A>(slab, formula(with_gamma, slopes.statistics, gamma), Invoke{}, dx, x, dy).pass());
       } else {
-        sum_terms(terms);
-        run_pass(slab, mapping_with<A>(slab, slopes.statistics, to_dx, dx, x, dy, gamma).pass());
+        if constexpr (has_parameters)
+          partials.collect(slab, place, origin, formula(to_terms, shapes.statistics, x, dy));
+        find_slopes(terms, shapes.statistics);
+        run_pass(slab, mapping_with<A>(slab, slopes.statistics, Invoke{}, dx, x, dy, gamma).pass());
       }
     });
     partials.finish(0, dbeta);

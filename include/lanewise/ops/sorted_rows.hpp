@@ -84,12 +84,12 @@ class SortedRows {
   template <class T>
   LANEWISE_INLINE void prefetch(Index i, const TableRows<T>& table, OperandSet sources,
                                 const Tile& tile) const {
-    if (i + rows_ahead >= count) return;
-    table.prefetch(row(i + rows_ahead));
+    i += table.ahead;
+    if (i >= count || count * tile.width < 131072) return;  // A small batch is likely to be in cache.
+    if (starts_row(i)) table.prefetch(row(i));
     for (const int index : Members{sources}) {
       const Stream& stream = tile.streams[index];
-      prefetch_row(stream.address + position(i + rows_ahead) * stream.pitch,
-                   lesser(stream.pitch, tile.width * 4));
+      prefetch_row(stream.address + position(i) * stream.pitch, lesser(stream.pitch, tile.width * 4));
     }
   }
 

@@ -24,10 +24,10 @@ LANEWISE_INLINE Batch<A> polynomial(Batch<A> x, A first, Rest... rest) {
 template <class A>
 LANEWISE_INLINE Batch<A> exponential(Batch<A> x) {
   constexpr bool single = std::is_same_v<A, float>;
-  constexpr A reach = single ? 110 : 750;
   // The logarithm of 2 in two parts, of which the first has an exact product with any exponent.
   constexpr A ln2_high = A{0x1.62e4p-1};
   constexpr A ln2_low = static_cast<A>(1.4286068203094173e-06);
+  constexpr A reach = single ? 110 : 750;
   x = bounded(x, -reach, reach);
   const auto n = opaque(multiply_add(x, Batch<A>(std::numbers::log2e_v<A>), Batch<A>(rounding_bias<A>)) -
                         rounding_bias<A>);
