@@ -58,8 +58,9 @@ inline std::vector<std::size_t> first_integers(std::size_t count) {
 
 inline std::vector<std::size_t> stable_order(const std::vector<long double>& keys, bool descending) {
   std::vector<std::size_t> order = first_integers(keys.size());
-  std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
-    return descending ? precedes(keys[b], keys[a]) : precedes(keys[a], keys[b]);
+  std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
+    if (precedes(keys[a], keys[b])) return !descending;
+    return precedes(keys[b], keys[a]) ? descending : a < b;
   });
   return order;
 }

@@ -71,8 +71,9 @@ TEST_CASE("segmented_sort orders by segment and then by value") {
     std::vector<float> values = draw<float>(count, Spread::any_bits);
     std::vector<std::int64_t> segments = draw<std::int64_t>(count, Spread::few);
     std::vector<std::size_t> order = first_integers(count);
-    std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
-      return segments[a] != segments[b] ? segments[a] < segments[b] : precedes(values[a], values[b]);
+    std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
+      if (segments[a] != segments[b]) return segments[a] < segments[b];
+      return precedes(values[a], values[b]) || (a < b && !precedes(values[b], values[a]));
     });
     const auto expected_values = pick(values, order);
     const auto expected_segments = pick(segments, order);

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <lanewise/engine/bits.hpp>
 #include <lanewise/engine/executor.hpp>
 #include <lanewise/engine/scratch.hpp>
 #include <lanewise/engine/sort_order.hpp>
 
-#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -34,8 +34,8 @@ class RadixSorter {
     const int workers = workers_for(on_, count, grain);
     const Survey found = survey(data.keys, count, workers);
     if (found.sorted) return move(data, target, count, workers);
-    const int low = std::countr_zero(found.varying);
-    const int high = static_cast<int>(std::bit_width(found.greatest - found.least));
+    const int low = lowest_bit(found.varying);
+    const int high = highest_bit(found.greatest - found.least) + 1;
     if (workers > 1 || count > cached_count) {
       const int bits = high - low <= widest_split ? high - low : usual_split;
       split(data, spare, target, count, {order_, found.least, high - bits, bits}, workers);
@@ -163,7 +163,7 @@ class RadixSorter {
 
   void sort_in_cache(Pairs data, Pairs spare, Pairs target, Index count, Code base, int low, int high) const {
     // More counters than keys would cost more than the keys do.
-    const auto widest = lesser(std::bit_width(static_cast<unsigned>(count)) + 1, widest_digit);
+    const auto widest = lesser(floor_log2(count) + 2, widest_digit);
     const bool is_partial = high - low > 3 * widest;
     if (is_partial) low = high - 2 * static_cast<int>(widest);
     const auto bits = static_cast<int>(divide_up(high - low, divide_up(high - low, widest)));

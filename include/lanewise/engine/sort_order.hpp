@@ -60,7 +60,7 @@ class KeyOrder {
     if constexpr (Half<Key>) {
       return HalfLayout<half_format<Key>>::infinity;
     } else {
-      return detail::bit_cast<Code>(std::numeric_limits<Key>::infinity());
+      return detail::bit_cast<Code>(infinity<Key>);
     }
   }
 

@@ -94,7 +94,7 @@ class Selector {
       if (hits == 0) continue;
       const bool had_enough = found >= k_;
       for (; hits != 0; hits &= hits - 1) {
-        const Index position = begin + std::countr_zero(hits);
+        const Index position = begin + lowest_bit(hits);
         scores[found] = row[position];
         positions[found++] = position;
       }
