@@ -86,9 +86,13 @@ endfunction()
 # Each route defines ${package_TARGET}, or sets `failure` to the reason why not.
 
 function(_lanewise_route_installed name)
+  # A search for one version would otherwise discard a user's ${name}_DIR that holds the other.
+  if(${name}_DIR)
+    set(only_there PATHS "${${name}_DIR}" NO_DEFAULT_PATH)
+  endif()
   foreach(version IN LISTS package_VERSIONS)
     if(NOT TARGET ${package_TARGET})
-      find_package(${name} ${version} CONFIG QUIET)
+      find_package(${name} ${version} CONFIG QUIET ${only_there})
     endif()
   endforeach()
   set(failure "find_package(${name}) found no suitable version" PARENT_SCOPE)
