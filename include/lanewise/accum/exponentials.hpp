@@ -48,7 +48,7 @@ struct Exponentials {
   static Batch<A> value_of(Batch<A> x) { return x; }
   static Batch<A> value_of(const Keeping<A>& x) { return x.value; }
 
-  Batch<A> log_sum() const { return opaque(xsimd::log(sum)); }
+  Batch<A> log_sum() const { return logarithm(sum); }
 
   /// `regular` for an ordinary block, `masked` for one of only minus infinity, and NaN for the rest.
   Batch<A> by_kind(Batch<A> regular, A masked) const {

@@ -115,8 +115,8 @@ struct ExtremumAt {
       // Small integers stand in the low bits of the bias.
       position = (position | Batch<A>(rounding_bias<A>)) - rounding_bias<A>;
     }
-    return {best, Batch<A>(static_cast<A>(bundle.offset / unit)),
-            opaque(position) + static_cast<A>(bundle.offset % unit)};
+    const Index units = bundle.offset / unit;
+    return {best, Batch<A>(static_cast<A>(units)), opaque(position) + static_cast<A>(bundle.offset % unit)};
   }
 };
 

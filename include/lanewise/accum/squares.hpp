@@ -96,7 +96,7 @@ struct Deviations {
     const Deviations a = limited(other.scale), b = other.limited(scale);
     const auto total = a.count + b.count;
     const auto distance = opaque(b.mean - a.mean) + opaque(b.mean_error - a.mean_error);
-    const auto step = opaque(distance * (b.count / larger(total, Batch<A>(1))));
+    const auto step = opaque(distance * quotient<A>(b.count, larger(total, Batch<A>(1))));
     const auto [merged_mean, error] = two_sum(a.mean, opaque(a.mean_error + step));
     return {a.scale, total, merged_mean, error,
             multiply_add(distance * step, a.count, a.squares + b.squares)};
@@ -128,7 +128,7 @@ struct Deviations {
     for (int retries = 3;; --retries) {
       const auto [sum, squares] =
           bundle.template fold<Adding<A, 2>, Fold::prepared>(add_deviation, scale, opaque(minus_guess));
-      const auto miss = opaque(sum / count);
+      const auto miss = quotient<A>(sum, count);
       const auto excess = opaque(miss * sum);
       const auto poor = excess > squares * A{0.375};
       if (retries == 0 || xsimd::none(poor & bundle.used())) [[likely]] {
@@ -142,7 +142,7 @@ struct Deviations {
   Batch<A> unscaled_mean() const { return mean * inverse_power(scale); }
 
   Batch<A> variance(A divisor) const {
-    return opaque(opaque(opaque(squares / divisor) * inverse_power(scale)) * inverse_power(scale));
+    return opaque(opaque(quotient<A>(squares, divisor) * inverse_power(scale)) * inverse_power(scale));
   }
 };
 

@@ -84,7 +84,7 @@ struct CompensatedSum {
 
   /// The sum divided by `count`. An infinite sum has no meaningful error.
   Batch<A> result(A count = 1) const {
-    return opaque(select(isfinite(sum), sum + error, sum) / count) * inverse_power(scale);
+    return quotient<A>(select(isfinite(sum), sum + error, sum), count) * inverse_power(scale);
   }
 
  private:

@@ -91,7 +91,8 @@ struct Panels {
     blocks = extent;
     if (extent > 1) {
       const bool adjacent = lead.strides[axis] == order.run * lead.element_size;
-      const auto [fewest, most] = block_range(order, extents, block_size, lane_total, adjacent, maps);
+      const auto [fewest, most] =
+          block_range(order, extents, block_size, lead.element_size, lane_total, adjacent, maps);
       if (extent > most) per_line = divide_up(extent, most);
       // Smaller panels can make the threads' shares even.
       for (Index more = per_line; workers > 1 && more < per_line + workers && extent / more >= fewest;
@@ -116,10 +117,12 @@ struct Panels {
  private:
   /// The fewest blocks that are worth a panel, and the most that fit one.
   static std::array<Index, 2> block_range(const BlockOrder& order, const PerAxis& extents, Index block_size,
-                                          Index lane_total, bool adjacent, bool maps) {
+                                          Index element_size, Index lane_total, bool adjacent, bool maps) {
     if (order.along) {
       const Index to_fill_lanes = lesser(lane_total, 2048 / extents[order.axis]);
-      return {1, lesser(greater(greater((maps ? 8192 : 65536) / block_size, to_fill_lanes), 1), 512)};
+      return {1,
+              lesser(greater(greater((maps ? 24576 / element_size : 65536) / block_size, to_fill_lanes), 1),
+                     512)};
     }
     const Index slots_per_block = order.run * order.repeat;
     // Columns that are not adjacent go through a buffer, which must stay in the first-level cache.

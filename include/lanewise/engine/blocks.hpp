@@ -6,41 +6,9 @@
 
 #include <lanewise/engine/block_plan.hpp>
 #include <lanewise/engine/isolate.hpp>
+#include <lanewise/engine/small.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
-
-/// Records for many slots: one array for each field, `pitch` bytes apart, with a batch to spare.
-struct Records {
-  Address address;
-  Index pitch;
-
-  Records operator+(Index bytes) const { return {address + bytes, pitch}; }
-};
-
-/// An accumulator and its source, with their types erased.
-struct Reducer {
-  using Kernel = void (*)(const void* source, const Tile& tile, Index offset, Records states);
-
-  Pass reads;
-  Kernel along;
-  Kernel across;
-  void (*clear)(Records states, Index count);
-  void (*merge)(Records into, Records from, Index count);
-  const void* finisher;
-  void (*finish)(const void* finisher, Records states, Records statistics, Index count);
-  PlaneCopy copy;
-  Index lane_size;
-  Index state_fields;
-  OperandSet statistics;
-  bool in_order;
-};
-
-/// What follows the reduction of a panel. A pass without a program is left out.
-struct BlockPasses {
-  const Pass& per_element;
-  const Pass& per_block;
-  const Pass& from_kept;  // Takes the place of `per_element` where a block is one tile.
-};
 
 class BlockRunner {
  public:
@@ -154,7 +122,7 @@ class BlockRunner {
       PerAxis extents = call_.extents;
       extents[panels_.axis] = panels_.blocks;
       Grid grid(call_, passes_.per_element, axes_ | (panels_.axis != no_axis ? 1u << panels_.axis : 0),
-                extents);
+                extents, panels_.shared ? panels_.workers : 1);
       grid.shape.ragged_axis = tile_.ragged_axis;
       Stager reads(call_, reducer_.reads, tile_);
       Stager writes(call_, passes_.per_element, grid.shape, streaming);
@@ -293,7 +261,7 @@ class BlockRunner {
 inline void run_blocks(Call& call, AxisSet axes, const Reducer& reducer, const BlockPasses& passes) {
   isolate(call, [&] {
     if (call.size(call.all_axes() & ~axes) == 0) return;
-    BlockRunner(call, axes, reducer, passes).run();
+    if (!reduce_few_rows(call, axes, reducer, passes)) BlockRunner(call, axes, reducer, passes).run();
     call.tee_count = 0;
   });
 }

@@ -34,7 +34,8 @@ inline bool should_stream(const Call& call, const Pass& pass) {
 class Grid {
  public:
   /// Tiles the `axes` of `extents`.
-  Grid(const Call& call, const Pass& pass, AxisSet axes, const PerAxis& extents) : extents_(extents) {
+  Grid(const Call& call, const Pass& pass, AxisSet axes, const PerAxis& extents, int workers)
+      : extents_(extents) {
     const OperandSet operands = pass.operands | call.tee_operands();
     const Operand& lead = *leading_operand(call, pass.written != 0 ? pass.written : operands, axes);
     loops_ = collapse_axes(call, operands, axes, extents_, lead.strides);
@@ -44,16 +45,21 @@ class Grid {
     const int across = transposed_axis(call, operands & ~pass.held);
     if (across != no_axis) loops_.move(across, 1);
 
+    // Each thread gets several tiles, or their shares would be uneven.
+    const Index direct_tile =
+        workers > 1 ? lesser(greater(loops_.positions(extents_) / (8 * workers), 2048), largest_tile)
+                    : largest_tile;
     int taken = 1;
     Index width = take(3, loops_.inner(),
-                       across != no_axis ? greater(square_side, staged_tile / extents_[across])
+                       across != no_axis ? greater(transposed_width, staged_tile / extents_[across])
                        : is_direct(call, operands, pass) ? direct_tile
                                                          : staged_tile / 2);
     for (; taken < 3 && taken < loops_.size && should_flatten(call, operands, lead, taken, width); ++taken) {
       width *= take(3 - taken, loops_.inner(taken), staged_tile / 2 / width & -Index{4});
     }
-    const Index tile = across != no_axis ? staged_tile : direct_tile;
-    take(0, loops_.inner(taken), lesser(greater(tile / width, 1), most_rows));
+    const Index rows = across != no_axis && taken == 1 ? 2 * transposed_width
+                                                       : lesser(greater(direct_tile / width, 1), most_rows);
+    take(0, loops_.inner(taken), rows);
     // Down the rows first, so that what is staged for the columns is used again.
     if (taken > 1) loops_.move(loops_.inner(taken), 0);
   }
@@ -94,9 +100,9 @@ class Grid {
   TileShape shape;
 
  private:
-  static constexpr Index direct_tile = 16384;
-  static constexpr Index staged_tile = 4096;  // With its buffers, it stays in the first-level cache.
-  static constexpr Index square_side = 64;
+  static constexpr Index largest_tile = 16384;
+  static constexpr Index staged_tile = 4096;      // With its buffers, it stays in the first-level cache.
+  static constexpr Index transposed_width = 128;  // Both sides of a transposition need runs of some length.
   static constexpr Index most_rows = 128;
 
   Index tiles_along(int axis) const {

@@ -4,6 +4,7 @@
 
 #include <lanewise/engine/grid.hpp>
 #include <lanewise/engine/isolate.hpp>
+#include <lanewise/engine/small.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
@@ -140,8 +141,10 @@ inline void run_pass(Call& call, const Pass& pass) {
   isolate(call, [&] {
     const Index size = call.size(call.all_axes());
     if (size == 0) return;
-    const Grid grid(call, pass, call.all_axes(), call.extents);
-    run_grid(call, pass, grid, {}, workers_for(call.on, size, thread_grain), [](Stager&) {}, true);
+    if (size < 2 * thread_grain && map_few_rows(call, pass)) return;
+    const int workers = workers_for(call.on, size, thread_grain);
+    const Grid grid(call, pass, call.all_axes(), call.extents, workers);
+    run_grid(call, pass, grid, {}, workers, [](Stager&) {}, true);
     call.tee_count = 0;
   });
 }

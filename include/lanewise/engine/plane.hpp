@@ -67,7 +67,7 @@ template <class T>
 LANEWISE_KERNEL LANEWISE_NOINLINE void transpose_plane(Plane target, Plane source, Index rows,
                                                        Index columns) {
   using A = CarrierLane<T>;
-
+  const Index ahead = lanes<A> * source.column_stride;
   for (Index column = 0; column < columns; column += lanes<A>) {
     const int width = lanes_for<A>(columns - column);
     for (Index row = 0; row < rows; row += lanes<A>) {
@@ -77,6 +77,7 @@ LANEWISE_KERNEL LANEWISE_NOINLINE void transpose_plane(Plane target, Plane sourc
       unroll<Batch<A>::size>([&](std::size_t i) {
         square[i] = load<A>(reinterpret_cast<const T*>(from), height);
 
+        prefetch(reinterpret_cast<Address>(from) + ahead);
         if (static_cast<int>(i) + 1 < width) from += source.column_stride;
       });
       transpose_square<A>(square);

@@ -86,7 +86,7 @@ constexpr auto lift_exact(Function function) {
 LANEWISE_FUNCTION(Add, (Batch<A> a, Batch<A> b), a + b);
 LANEWISE_FUNCTION(Subtract, (Batch<A> a, Batch<A> b), a - b);
 LANEWISE_FUNCTION(Multiply, (Batch<A> a, Batch<A> b), opaque(a* b));
-LANEWISE_FUNCTION(Divide, (Batch<A> a, Batch<A> b), opaque(a / b));
+LANEWISE_FUNCTION(Divide, (Batch<A> a, Batch<A> b), quotient<A>(a, b));
 LANEWISE_FUNCTION(Negate, (Batch<A> x), -x);
 LANEWISE_FUNCTION(Both, (Mask<A> a, Mask<A> b), a& b);
 LANEWISE_FUNCTION(Either, (Mask<A> a, Mask<A> b), a | b);
@@ -98,8 +98,8 @@ LANEWISE_FUNCTION(Clamp, (Batch<A> x, Batch<A> low, Batch<A> high), Minimum{}(Ma
 LANEWISE_FUNCTION(Abs, (Batch<A> x), xsimd::abs(x));
 LANEWISE_FUNCTION(Square, (Batch<A> x), opaque(x* x));
 LANEWISE_FUNCTION(Relu, (Batch<A> x), larger(Batch<A>(0), x));
-LANEWISE_FUNCTION(Sqrt, (Batch<A> x), xsimd::sqrt(x));
-LANEWISE_FUNCTION(Rsqrt, (Batch<A> x), A{1} / opaque(xsimd::sqrt(x)));
+LANEWISE_FUNCTION(Sqrt, (Batch<A> x), square_root(x));
+LANEWISE_FUNCTION(Rsqrt, (Batch<A> x), quotient<A>(1, square_root(x)));
 LANEWISE_FUNCTION(Exp, (Batch<A> x), exponential(x));
 LANEWISE_FUNCTION(Log, (Batch<A> x), logarithm(x));
 LANEWISE_FUNCTION(Log1p, (Batch<A> x), logarithm_1p(x));

@@ -186,7 +186,7 @@ struct ToFixedPoint {
   template <class A>
   LANEWISE_INLINE Batch<A> operator()(Batch<A> x, const Batches<A, 2>& parameters, auto) const {
     const auto& [scale, zero_point] = parameters;
-    const auto steps = x / scale;
+    const auto steps = quotient<A>(x, scale);
     return select(isnan(steps), Batch<A>(0), round_small(bounded<A>(steps, -(1 << 20), 1 << 20))) +
            zero_point;
   }

@@ -83,7 +83,7 @@ void batch_norm(const X& x, const Mean& mean, const Var& var, const Gamma& gamma
   const auto combine = [eps = static_cast<A>(options.eps)](Batch<A> m, Batch<A> v, Batch<A> g, Batch<A> b) {
     // Halving keeps the distance from a huge mean finite.
     const auto half = select(abs(m) > safe_magnitude<A>, Batch<A>(0.5), Batch<A>(1));
-    return Standardizer<A>{half, -m * half, g / opaque(opaque(xsimd::sqrt(v + eps)) * half), b};
+    return Standardizer<A>{half, -m * half, quotient<A>(g, square_root(v + eps) * half), b};
   };
   isolate(call, [&] {
     const Temporary<A, Standardizer<A>> per_channel(call, 1u << channels.axis, 0);

@@ -121,7 +121,8 @@ struct LossTerms {
   Batch<A> loss(A smoothing) const {
     Batch<A> result = exponentials.by_kind(exponentials.log_sum(), not_a_number<A>);
     if (smoothing < 1) result = multiply_add(exponentials.shift - at_label, Batch<A>(1 - smoothing), result);
-    if (smoothing > 0) result = multiply_add(gaps / count, Batch<A>(smoothing / gap_scale), result);
+    if (smoothing > 0)
+      result = multiply_add(quotient<A>(gaps, count), Batch<A>(smoothing / gap_scale), result);
     return result;
   }
 };

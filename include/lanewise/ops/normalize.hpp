@@ -53,7 +53,7 @@ class Epsilon {
 /// `1 / sqrt(square)`, but 0 for 0: with no `eps`, a flat block stays flat.
 template <class A>
 Batch<A> inverse_root(Batch<A> square) {
-  return select(square == A{0}, square, A{1} / opaque(xsimd::sqrt(square)));
+  return select(square == A{0}, square, quotient<A>(1, square_root(square)));
 }
 
 /// To mean 0 and variance 1.
@@ -71,7 +71,7 @@ struct ToUnitVariance {
     state.mean = select(flat, state.unscaled_mean(), state.mean);
     state.scale = select(flat, Batch<A>(1), state.scale);
     state = state.limited(eps.largest_useful_scale());
-    const auto factor = inverse_root(opaque(state.squares / count) + eps.at(state.scale));
+    const auto factor = inverse_root(quotient<A>(state.squares, count) + eps.at(state.scale));
     return {state.scale, -state.mean, factor, -state.mean_error * factor};
   }
 
@@ -90,7 +90,7 @@ struct ToUnitPower {
 
   Shrinker<A> operator()(State state) const {
     state = state.limited(eps.largest_useful_scale());
-    return {state.scale, inverse_root(opaque(state.squares / count) + eps.at(state.scale))};
+    return {state.scale, inverse_root(quotient<A>(state.squares, count) + eps.at(state.scale))};
   }
 
   Batch<A> weight(const State&) const { return Batch<A>(1 / count); }

@@ -18,7 +18,7 @@ struct ToProbability {
   Batch<A> factor;
 
   static ToProbability from(const Exponentials<A>& state) {
-    return {state.shift, state.by_kind(A{1} / state.sum, 0)};
+    return {state.shift, state.by_kind(quotient<A>(1, state.sum), 0)};
   }
   Batch<A> operator()(Batch<A> x) const { return opaque(quick_exponential(opaque(x) - shift) * factor); }
 };

@@ -41,7 +41,7 @@ void measure_spread(const char* operation, const auto& x, auto& out, const Varia
   using A = RealType<decltype(input), decltype(output)>;
   const auto finish = [divisor = static_cast<A>(variance_divisor(
                            operation, reducing.count, options.correction))](const Deviations<A>& state) {
-    return Root ? opaque(xsimd::sqrt(state.squares / divisor)) * inverse_power(state.scale)
+    return Root ? square_root(quotient<A>(state.squares, divisor)) * inverse_power(state.scale)
                 : state.variance(divisor);
   };
   reducing.run<Deviations<A>>(input, finish, output);
@@ -97,8 +97,7 @@ void nrm2(const X& x, Out&& out, const ReduceOptions& options = {}) {
   const auto output = reducing.output("out", out);
   using State = Squares<RealType<decltype(input), decltype(output)>>;
   reducing.run<State>(
-      input,
-      [](const State& state) { return opaque(xsimd::sqrt(state.squares)) * inverse_power(state.scale); },
+      input, [](const State& state) { return square_root(state.squares) * inverse_power(state.scale); },
       output);
 }
 

@@ -36,6 +36,24 @@ LANEWISE_INLINE Batch<A> multiply_subtract(Batch<A> a, Batch<A> b, Batch<A> c) {
   return opaque(has_fma ? xsimd::fms(a, b, c) : opaque(a * b) - c);
 }
 
+// On NEON, xsimd's division and square root of floats are estimates.
+
+template <class A>
+LANEWISE_INLINE Batch<A> quotient(std::type_identity_t<Batch<A>> a, std::type_identity_t<Batch<A>> b) {
+#ifdef __aarch64__
+  if constexpr (std::is_same_v<A, float>) return opaque(Batch<A>(vdivq_f32(a, b)));
+#endif
+  return opaque(opaque(a) / opaque(b));
+}
+
+template <class A>
+LANEWISE_INLINE Batch<A> square_root(Batch<A> x) {
+#ifdef __aarch64__
+  if constexpr (std::is_same_v<A, float>) return opaque(Batch<A>(vsqrtq_f32(x)));
+#endif
+  return opaque(xsimd::sqrt(x));
+}
+
 /// The number `value + error`, with twice the precision of `A`.
 template <class A>
 struct Twofold {

@@ -19,19 +19,22 @@ LANEWISE_INLINE Batch<A> polynomial(Batch<A> x, A first, Rest... rest) {
   }
 }
 
-// The polynomials below minimize the largest relative error over their ranges.
+/// The logarithm of 2 in two parts, of which the first has an exact product with any exponent.
+template <class A>
+inline constexpr A ln2_high = A{0x1.62e4p-1};
+template <class A>
+inline constexpr A ln2_low = static_cast<A>(1.4286068203094173e-06);
+
+// The polynomials of the exponentials minimize the largest relative error over their ranges.
 
 template <class A>
 LANEWISE_INLINE Batch<A> exponential(Batch<A> x) {
   constexpr bool single = std::is_same_v<A, float>;
-  // The logarithm of 2 in two parts, of which the first has an exact product with any exponent.
-  constexpr A ln2_high = A{0x1.62e4p-1};
-  constexpr A ln2_low = static_cast<A>(1.4286068203094173e-06);
   constexpr A reach = single ? 110 : 750;
   x = bounded(x, -reach, reach);
   const auto n = opaque(multiply_add(x, Batch<A>(std::numbers::log2e_v<A>), Batch<A>(rounding_bias<A>)) -
                         rounding_bias<A>);
-  const auto r = multiply_add(n, Batch<A>(-ln2_low), multiply_add(n, Batch<A>(-ln2_high), x));
+  const auto r = multiply_add(n, Batch<A>(-ln2_low<A>), multiply_add(n, Batch<A>(-ln2_high<A>), x));
   if constexpr (single) {
     return times_power(
         polynomial(r, 1.0f, 1.0f, 0.499999935f, 0.166665207f, 0.0416683874f, 0.00836871003f, 0.00138146117f),
@@ -80,30 +83,41 @@ LANEWISE_INLINE Batch<A> quick_exponential(Batch<A> x) {
 #endif
 }
 
-/// xsimd's logarithm of a subnormal `double` is wrong, so those are scaled first.
+/// Splits off a power of two, and takes the series of `2 atanh(s)` for the rest. xsimd's is wrong for a
+/// subnormal `double`.
 template <class A>
 LANEWISE_INLINE Batch<A> logarithm(Batch<A> x) {
-  if constexpr (std::is_same_v<A, float>) {
-    return opaque(xsimd::log(x));
-  } else {
-    const auto tiny = x < least_normal<A>;
-    const auto result = opaque(xsimd::log(select(tiny, x * 0x1p64, x)));
-    return select(tiny, result - 64 * std::numbers::ln2, result);
-  }
+  // Away from the ends of the range, every power of two has an inverse.
+  const auto first_scale = select(x < A{1}, Batch<A>(power_of_two<A, 60>), Batch<A>(power_of_two<A, -60>));
+  const auto moderate = opaque(x * first_scale);
+  const auto scale = scale_to_unit(moderate * std::numbers::sqrt2_v<A>);
+  const auto n = -exponent_of(scale) - exponent_of(first_scale);
+  const auto f = multiply_add(moderate, scale, Batch<A>(-1));
+  const auto s = quotient<A>(f, f + A{2});
+  const auto z = opaque(s * s);
+  const auto series = [&]<int... K>(std::integer_sequence<int, K...>) {
+    return polynomial<A>(z, (A{2} / (2 * K + 3))...);
+  }(std::make_integer_sequence<int, std::is_same_v<A, float> ? 4 : 10>{});
+  // `2 s` is `f - s f`, so the leading term, `f`, is exact.
+  const auto small = multiply_add(s, multiply_subtract(z, series, f), opaque(n * ln2_low<A>));
+  const auto result = multiply_add(n, Batch<A>(ln2_high<A>), opaque(small + f));
+  const auto special =
+      select(x == A{0}, Batch<A>(-infinity<A>), select(x < A{0}, Batch<A>(not_a_number<A>), x));
+  return select((x > A{0}) & (x < infinity<A>), result, special);
 }
 
 /// `log(1 + x)`: the logarithm of the rounded sum, corrected by what the rounding lost.
 template <class A>
 LANEWISE_INLINE Batch<A> logarithm_1p(Batch<A> x) {
   const auto [sum, lost] = two_sum(Batch<A>(1), x);
-  const auto rough = opaque(xsimd::log(sum));
-  return select(sum == A{1}, x, select(isfinite(rough), rough + lost / sum, rough));
+  const auto rough = logarithm(sum);
+  return select(sum == A{1}, x, select(isfinite(rough), rough + quotient<A>(lost, sum), rough));
 }
 
 template <class A>
 LANEWISE_INLINE Batch<A> logistic(Batch<A> x) {
   const auto small = exponential(x | Batch<A>(A{-0.0}));
-  return select(x < A{0}, small, Batch<A>(1)) / (small + A{1});
+  return quotient<A>(select(x < A{0}, small, Batch<A>(1)), small + A{1});
 }
 
 /// Applies a function of the C library to each lane.

@@ -1,0 +1,100 @@
+#pragma once
+
+// Small calls on contiguous rows, where planning would take longer than the work. They run the same kernels
+// on the same tiles as the planner would, and so give the same bits.
+
+#include <lanewise/engine/block_plan.hpp>
+#include <lanewise/engine/reducer.hpp>
+
+namespace lanewise::inline LANEWISE_ISA::detail {
+
+/// A call seen as one matrix, if it has at most one axis of rows and one of columns.
+class Matrix {
+ public:
+  Matrix(const Call& call, AxisSet column_axes) : call_(call), usable(call.tee_count == 0) {
+    for (int axis = 0; axis < call.rank; ++axis) {
+      if (call.extents[axis] == 1) continue;
+      usable &= std::exchange(column_axes >> axis & 1 ? column_axis : row_axis, axis) == no_axis;
+    }
+  }
+
+  /// Points at operands whose rows are contiguous, or if they are `held`, constant.
+  void point(OperandSet operands, OperandSet held) {
+    for (const int index : Members{operands}) {
+      const Operand& operand = call_.operands[index];
+      usable &= operand.role != Role::index &&
+                operand.strides[column_axis] == (held >> index & 1 ? 0 : operand.element_size);
+      streams[index] = {operand.address, operand.strides[row_axis], -1, false, 0};
+    }
+  }
+
+  Index rows() const { return call_.extents[row_axis]; }
+  Index width() const { return call_.extents[column_axis]; }
+  Tile tile(Index height, Index length) const { return {streams.entries, height, length, &unaligned_, 0}; }
+
+ private:
+  static constexpr Stream unaligned_ = {};
+  const Call& call_;
+
+ public:
+  bool usable;
+  int row_axis = no_axis;
+  int column_axis = no_axis;
+  Table<Stream, max_operands> streams;
+};
+
+/// Runs a pass if the call is a few contiguous rows, and tells whether it did.
+inline bool map_few_rows(const Call& call, const Pass& pass) {
+  int last = call.rank - 1;
+  while (last > 0 && call.extents[last] == 1) --last;
+  Matrix matrix(call, last < 0 ? 0 : 1u << last);
+  if (!matrix.usable || (matrix.rows() > 1 && matrix.width() < max_lanes)) return false;
+  matrix.point(pass.operands, pass.held);
+  if (matrix.usable) pass.by_rows(pass.program, matrix.tile(matrix.rows(), matrix.width()));
+  return matrix.usable;
+}
+
+/// Runs a reduction and its passes if the blocks are a few contiguous rows, and tells whether it did.
+inline bool reduce_few_rows(const Call& call, AxisSet axes, const Reducer& reducer,
+                            const BlockPasses& passes) {
+  Matrix matrix(call, axes);
+  const Index rows = matrix.rows(), width = matrix.width(), size = reducer.lane_size;
+  const Index lane_total = size == 4 ? max_lanes : max_lanes / 2;
+  if (!matrix.usable || width <= lane_total || rows > lane_total ||
+      rows * width > BlockOrder::tile_steps * lane_total)
+    return false;
+
+  const Pass& per_element = passes.from_kept.program != nullptr ? passes.from_kept : passes.per_element;
+  const OperandSet kept = passes.from_kept.operands & ~passes.per_element.operands;
+  matrix.point((reducer.reads.operands | per_element.operands) & ~kept,
+               reducer.reads.held | per_element.held);
+  for (const int index : Members{passes.per_block.operands & ~reducer.statistics}) {
+    const Operand& operand = call.operands[index];
+    matrix.usable &= rows == 1 || operand.strides[matrix.row_axis] == operand.element_size;
+    matrix.streams[index] = {operand.address, operand.strides[matrix.row_axis], -1, false, 0};
+  }
+  if (!matrix.usable) return false;
+
+  constexpr Index pitch = 2 * batch_bytes;
+  const Index kept_pitch = kept != 0 ? (width * size + batch_bytes) & -batch_bytes : 0;
+  const Index state_bytes = reducer.state_fields * pitch,
+              record_bytes = state_bytes + bit_count(reducer.statistics) * pitch;
+  const Scratch<std::byte> memory(record_bytes + rows * kept_pitch);
+  const Records states{reinterpret_cast<Address>(memory.data()), pitch}, statistics = states + state_bytes;
+  for (const int index : Members{kept})
+    matrix.streams[index] = {states.address + record_bytes, kept_pitch, -1, false, 0};
+  for (const int index : Members{reducer.statistics}) {
+    matrix.streams[index] = {statistics.address + (index - lowest_bit(reducer.statistics)) * pitch, size, -1,
+                             false, 0};
+  }
+
+  const Tile tile = matrix.tile(rows, width);
+  reducer.along(reducer.reads.program, tile, 0, states);
+  reducer.finish(reducer.finisher, states, statistics, rows);
+  if (per_element.program != nullptr) per_element.by_rows(per_element.program, tile);
+  if (passes.per_block.program != nullptr)
+    passes.per_block.by_rows(passes.per_block.program, matrix.tile(1, rows));
+  return true;
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA::detail
