@@ -21,7 +21,7 @@ constexpr Index width = 16;   // Of a character's embedding.
 constexpr Index inputs = context * width;
 constexpr Index hidden = 128;
 constexpr Index batch_size = 128;
-constexpr int steps = 2000;
+constexpr int steps = 6000;
 
 /// Pieces of the text from random places, and the character that follows each.
 struct Batch {
@@ -135,7 +135,7 @@ Network train(const Text& text) {
     const Batch batch(text);
     bigram_loss += bigram.train(batch);
     network_loss += network.train(batch, step);
-    if (step > 1 && step % 200 != 0) continue;
+    if (step > 1 && step % 500 != 0) continue;
     std::printf("%4d/%d %8.3f %8.3f\n", step, steps, bigram_loss / (step - shown),
                 network_loss / (step - shown));
     std::fflush(stdout);
@@ -165,10 +165,13 @@ int main(int argc, char** argv) try {
   if (argc > 2 || path == "--help") throw std::runtime_error("usage: next_character [FILE], a text in UTF-8");
   const Text text = read_text(path, 512);
   if (std::ssize(text.tokens) <= context) {
-    throw std::runtime_error(path + " is too short: it needs " + std::to_string(context + 1) + " characters");
+    throw std::runtime_error(path + " is too short: it needs " + std::to_string(context + 1) +
+                             " characters or more");
   }
   std::printf("%s: %zu characters, an alphabet of %zu\n\n", path.c_str(), text.tokens.size(),
               text.alphabet.size());
+  // The steps are so short that on a busy machine, threads would spend them waiting for each other.
+  const lw::ExecutorScope scope(lw::serial);
   Network network = train(text);
   std::printf("\nThe network writes:\n%s\n", sample(network, text, 400).c_str());
 } catch (const std::exception& error) {
