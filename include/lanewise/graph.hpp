@@ -104,29 +104,26 @@ class Graph {
     virtual void run() = 0;
   };
 
-  template <class Function, class Views>
-  struct TypedTask final : Task {
-    TypedTask(Function&& given_function, const Views& given_views)
+  template <class Function, class Tuple>
+  struct TypedTask;
+
+  template <class Function, class... Views>
+  struct TypedTask<Function, std::tuple<Views...>> final : Task {
+    TypedTask(Function&& given_function, const std::tuple<Views...>& given_views)
         : function(std::move(given_function)), views(given_views) {}
 
     void run() override {
-      Views arguments =
-          views;  // A function that takes references may rebind these, but not the recorded ones.
-      std::apply(
-          [&](auto&... each) {
-            if constexpr (std::is_invocable_v<Function&, decltype(each)...>) {
-              function(each...);
-            } else {
-              static_assert(std::is_invocable_v<Function&>,
-                            "lanewise: a task takes the views of its reads() and writes(), or nothing");
-              function();
-            }
-          },
-          arguments);
+      if constexpr (std::is_invocable_v<Function&, const Views&...>) {
+        std::apply(function, views);
+      } else {
+        static_assert(std::is_invocable_v<Function&>,
+                      "lanewise: a task takes the views of its reads() and writes(), or nothing");
+        function();
+      }
     }
 
     Function function;
-    Views views;
+    const std::tuple<Views...> views;
   };
 
   struct Running {

@@ -28,6 +28,16 @@ namespace mdspan_library = MDSPAN_IMPL_STANDARD_NAMESPACE;
 namespace mdspan_library = std::experimental;
 #endif
 
+template <class M, std::size_t... Axis>
+auto view_of_mdspan(const M& span, std::index_sequence<Axis...>) {
+  if constexpr (M::rank() == 0) {
+    return lanewise::view(span.data_handle() + span.mapping()(), {});
+  } else {
+    const auto first = span.empty() ? 0 : span.mapping()(static_cast<typename M::index_type>(0 * Axis)...);
+    return lanewise::view(span.data_handle() + first, {span.extent(Axis)...}, {span.stride(Axis)...});
+  }
+}
+
 }  // namespace detail
 
 /// An mdspan of any implementation whose layout is strided and whose elements are plain memory.
@@ -39,11 +49,7 @@ concept StridedMdspan =
 /// `view(m)(i, j, ...)` is `m[i, j, ...]`, in any strided layout.
 template <StridedMdspan M>
 View<typename M::element_type> view(const M& span) {
-  return [&]<std::size_t... Axis>(std::index_sequence<Axis...>) {
-    const auto first =
-        span.empty() ? 0 : span.mapping()((static_cast<void>(Axis), typename M::index_type{0})...);
-    return lanewise::view(span.data_handle() + first, {span.extent(Axis)...}, {span.stride(Axis)...});
-  }(std::make_index_sequence<M::rank()>{});
+  return detail::view_of_mdspan(span, std::make_index_sequence<M::rank()>{});
 }
 
 /// The mdspan that `to_mdspan` returns.
