@@ -35,6 +35,14 @@ LANEWISE_INLINE void multiply_tile(const MatrixProduct<A>& p, Index top, Index h
     unroll<Across>([&](std::size_t j) LANEWISE_LAMBDA { sums[i][j] = Batch<A>(0); });
   });
 
+  // The rows of `c` lie too far apart for the hardware to see them coming.
+  if constexpr (std::is_same_v<Count, Whole>) {
+    for (Index i = 0; i < height; ++i) {
+      const auto row = reinterpret_cast<Address>(p.c.at(top + i, 0));
+      for (Index byte = 0; byte < Index{Across} * batch_bytes; byte += 64) prefetch(row + byte);
+    }
+  }
+
   const A* b = p.b.data;
   const Index a_step = p.a.column_stride;
   const Index b_step = p.b.row_stride;
