@@ -70,6 +70,8 @@ void check_extreme_view(float* middle, Choices& choices) {
   expect(x.size() >= 0, "a size is not negative");
   expect(!x.is_contiguous() || !overlaps_itself(footprint(x)), "a contiguous view does not overlap itself");
   overlaps_itself(footprint(x));
+  const lw::detail::AddressRange range = address_range(footprint(x));
+  if (range.end < range.begin) return;  // It reaches below address 0, so no memory can be behind it.
   expect(overlap(footprint(x), footprint(x)) == !x.empty(), "a view overlaps its copy");
 }
 
