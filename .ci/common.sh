@@ -11,7 +11,10 @@ mkdir -p "$out"
 
 jobs=${JOBS:-$(nproc)}
 export CMAKE_BUILD_PARALLEL_LEVEL=$jobs
-export PATH=$PATH:$ci/tools/bin
+
+# What .ci/setup installs from conda-forge.
+extras=$ci/extras
+export PATH=$PATH:$extras/tools/bin
 
 # .ci/setup configures the whole project here, which downloads every dependency.
 project=$ci/project
