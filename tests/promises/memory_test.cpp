@@ -102,13 +102,13 @@ TEST_CASE("scratch memory is far smaller than the input, also in place") {
 TEST_CASE("scratch memory follows the batch, not a table of ten million rows") {
   const Kernel kernel = each_operation().front();
   if (!sorts_indices({kernel})) return;
-  constexpr Index rows = 10'000'000, batch = 1000;
+  constexpr Index rows = 10'000'000, batch = 1000, gap = rows / batch;
   Call call(kernel, {.shape = {batch, 2}, .table_rows = rows});
-  call.set("indices", count_up({batch}) * (rows / batch) + (rows / batch - 1)).set("x", 5);
+  call.set("indices", (count_up({batch}) + 1) * gap - 1).set("x", 5);
   INFO(to_string(call));
   CHECK(scratch_of(call) < rows / 16);
   const bool is_sparse = kernel.operation->name == "embedding_grad_sparse";
-  CHECK(holds(is_sparse ? call["sums"] : call["table"].slice(0, rows / batch - 1, rows, rows / batch), 5));
+  CHECK(holds(is_sparse ? call["sums"] : call["table"].slice(0, gap - 1, rows, gap), 5));
 }
 
 }  // namespace
