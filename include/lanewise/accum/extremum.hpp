@@ -17,7 +17,7 @@ inline constexpr A worst =
 template <class A>
 struct Largest {
   using Lanes = Batches<A, 1>;
-  static constexpr bool is_exact = true;
+  static constexpr bool long_chains = true;
 
   static Lanes start() { return {Batch<A>(lowest<A>)}; }
   static Lanes merge(const Lanes& a, const Lanes& b) { return {larger(b[0], a[0])}; }
@@ -39,7 +39,7 @@ struct Extremum {
 
   struct Monoid {
     using Lanes = Batches<A, 1>;
-    static constexpr bool is_exact = true;
+    static constexpr bool long_chains = true;
 
     static Lanes start() { return {Batch<A>(worst<A, Goal>)}; }
     static Lanes merge(const Lanes& a, const Lanes& b) {
@@ -79,7 +79,7 @@ struct ExtremumAt {
   /// The best number, its position, and the sum of all, which is a cheap way to suspect a NaN.
   struct Monoid {
     using Lanes = Batches<A, 3>;
-    static constexpr bool is_exact = true;
+    static constexpr bool long_chains = true;
     static constexpr bool needs_position = true;
 
     // If no element beats this start, all are equal to it, and the first is indeed at 0.

@@ -18,6 +18,7 @@ struct Product {
 
   struct Monoid {
     using Lanes = Batches<A, 4>;  // Value, error, exponent, and the least magnitude that the value has had.
+    static constexpr bool long_chains = true;
 
     static Lanes start() { return {Batch<A>(1), Batch<A>(0), Batch<A>(0), Batch<A>(1)}; }
 
@@ -51,7 +52,8 @@ struct Product {
             exponent_error + other.exponent_error + both.error + all_three.error};
   }
 
-  /// The few factors of one chain rarely leave the range. Where they do, each is scaled on its own.
+  /// Multiplies without scaling first. Where a chain leaves the range that way, each factor is scaled on its
+  /// own.
   LANEWISE_INLINE static Product of(const auto& bundle) {
     using Lanes = typename Monoid::Lanes;
     Lanes found = bundle.template fold<Monoid>([](const Lanes& so_far, Batch<A> x) {

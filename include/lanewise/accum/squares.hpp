@@ -96,10 +96,15 @@ struct Deviations {
     const Deviations a = limited(other.scale), b = other.limited(scale);
     const auto total = a.count + b.count;
     const auto distance = opaque(b.mean - a.mean) + opaque(b.mean_error - a.mean_error);
-    const auto step = opaque(distance * quotient<A>(b.count, larger(total, Batch<A>(1))));
-    const auto [merged_mean, error] = two_sum(a.mean, opaque(a.mean_error + step));
+    // The mean moves from the side with more elements, so that the step, which is rounded, is the shorter
+    // one.
+    const auto from_b = b.count > a.count;
+    const auto step =
+        opaque(distance * quotient<A>(select(from_b, -a.count, b.count), larger(total, Batch<A>(1))));
+    const auto [merged_mean, error] =
+        two_sum(select(from_b, b.mean, a.mean), opaque(select(from_b, b.mean_error, a.mean_error) + step));
     return {a.scale, total, merged_mean, error,
-            multiply_add(distance * step, a.count, a.squares + b.squares)};
+            multiply_add(abs(distance * step), larger(a.count, b.count), a.squares + b.squares)};
   }
 
   /// Minus a guess of the mean.

@@ -41,6 +41,7 @@ struct Totals {
 template <class A>
 struct AddingExactly {
   using Lanes = Batches<A, 2>;
+  static constexpr bool long_chains = true;
 
   static Lanes start() { return {Batch<A>(0), Batch<A>(0)}; }
   static Lanes merge(const Lanes& a, const Lanes& b) {

@@ -49,7 +49,11 @@ struct BlockOrder {
     if (along) {
       step = tile_steps * lane_total;
     } else {
-      if (pitch() > 0 && pitch() < 4 * lane_total && !in_order && whole_extent >= 16 * lane_total) {
+      // Rows that leave many lanes idle are taken several at a time, unless gaps between runs would have to
+      // be closed for that.
+      const bool narrow =
+          pitch() > 0 && 2 * pitch() < 3 * lane_total && (pitch() % run == 0 || 2 * run < lane_total);
+      if (narrow && !in_order && whole_extent >= 16 * lane_total) {
         repeat = lane_total / lesser(pitch() & -pitch(), lane_total);
         whole_extent -= whole_extent % repeat;
       }
@@ -90,7 +94,7 @@ struct Panels {
     count = lines;
     blocks = extent;
     if (extent > 1) {
-      const bool adjacent = lead.strides[axis] == order.run * lead.element_size;
+      const bool adjacent = magnitude(lead.strides[axis]) < magnitude(lead.strides[order.axis]);
       const auto [fewest, most] =
           block_range(order, extents, block_size, lead.element_size, lane_total, adjacent, maps);
       if (extent > most) per_line = divide_up(extent, most);
@@ -125,7 +129,7 @@ struct Panels {
                      512)};
     }
     const Index slots_per_block = order.run * order.repeat;
-    // Columns that are not adjacent go through a buffer, which must stay in the first-level cache.
+    // Short rows are transposed into a buffer, which must stay in the first-level cache.
     const Index slots = adjacent ? lesser(greater(65536 * order.run / block_size, 512), 2048)
                                  : lesser(greater(4096 * order.repeat / order.step, lane_total), 1024);
     if (adjacent && order.repeat > 1) return {4 * lane_total, 4 * lane_total};

@@ -26,12 +26,14 @@ LANEWISE_INLINE Batches<A, N> select_fields(Mask<A> mask, const Batches<A, N>& c
   return make_record<A, Batches<A, N>>([&](std::size_t i) { return select(mask, chosen[i], others[i]); });
 }
 
-/// Folds the steps `[begin, end)` one after the other.
+/// A monoid that keeps its rounding errors, or has none, says so, and its chains then run through a whole
+/// tile.
 template <class Monoid>
-LANEWISE_INLINE typename Monoid::Lanes fold_chain(Index begin, Index end, const auto& step) {
-  auto chain = Monoid::start();
+inline constexpr bool has_long_chains = requires { Monoid::long_chains; };
+
+/// Adds the steps `[begin, end)` to a chain.
+LANEWISE_INLINE void extend_chain(auto& chain, Index begin, Index end, const auto& step) {
   for (Index i = begin; i < end; ++i) assign(chain, step(chain, i));
-  return chain;
 }
 
 /// Folds steps `[4 * begin, 4 * end)` in four chains, which hides their latency.
@@ -50,7 +52,7 @@ LANEWISE_INLINE typename Monoid::Lanes fold_four_chains(Index begin, Index end, 
 /// Merges `round(begin, end)` over the steps `[0, count)`.
 template <class Monoid>
 LANEWISE_INLINE typename Monoid::Lanes fold_rounds(Index count, const auto& round) {
-  constexpr Index length = requires { Monoid::is_exact; } ? Index{1} << 32 : chain_steps;
+  constexpr Index length = has_long_chains<Monoid> ? Index{1} << 32 : chain_steps;
   auto total = Monoid::start();
   for (Index i = 0; i < count; i += length) {
     const auto part = round(i, lesser(i + length, count));
@@ -146,28 +148,26 @@ struct Along {
     };
     const auto whole_step = [&](const auto& so_far, Index i)
                                 LANEWISE_LAMBDA { return step_at(so_far, i, Whole{}); };
-    const auto masked_step = [&](const auto& so_far, Index i) LANEWISE_LAMBDA {
-      const int count = lanes_for<A>(elements - i * lanes<A>);
-      return select_fields<A>(first_lanes<A>(count), step_at(so_far, i, count), so_far);
-    };
-    const auto whole_steps = [](Index count) {
-      return static_cast<Index>(static_cast<std::size_t>(count) / Batch<A>::size);
-    };
-    const Index steps = whole_steps(elements + lanes<A> - 1);
-    const Index chained = whole_steps(elements) & -4;
-    if constexpr (Kind == Fold::rare) {
-      return fold_chain<Monoid>(0, steps, masked_step);
-    } else {
-      auto total = fold_rounds<Monoid>(chained / 4, [&](Index begin, Index end) LANEWISE_LAMBDA {
-        return fold_four_chains<Monoid>(begin, end, whole_step);
-      });
-      if (chained < steps) {
-        auto rest = fold_chain<Monoid>(chained, steps, masked_step);
-        if (chained > 0) assign(rest, Monoid::merge(total, rest));
-        assign(total, rest);
-      }
-      return total;
+    const auto whole = static_cast<Index>(static_cast<std::size_t>(elements) / Batch<A>::size);
+    const Index chained = Kind == Fold::rare ? 0 : whole & -4;
+    auto total = Monoid::start();
+    if constexpr (Kind != Fold::rare) {
+      assign(total, fold_rounds<Monoid>(chained / 4, [&](Index begin, Index end) LANEWISE_LAMBDA {
+               return fold_four_chains<Monoid>(begin, end, whole_step);
+             }));
     }
+    if (chained * lanes<A> == elements) return total;
+
+    // Only the last load is masked: processors do not prefetch for masked loads.
+    auto rest = Monoid::start();
+    if constexpr (has_long_chains<Monoid>) assign(rest, total);
+    extend_chain(rest, chained, whole, whole_step);
+    if (const auto count = static_cast<int>(elements - whole * lanes<A>); count > 0) {
+      assign(rest, select_fields<A>(first_lanes<A>(count), step_at(rest, whole, count), rest));
+    }
+    if (!has_long_chains<Monoid> && chained > 0) assign(rest, Monoid::merge(total, rest));
+    assign(total, rest);
+    return total;
   }
 
   /// Each round halves the lanes of every row, and packs two rows into one batch.
@@ -192,6 +192,14 @@ struct Along {
     }
   }
 };
+
+LANEWISE_INLINE auto& last_of(auto& first, auto&... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return first;
+  } else {
+    return last_of(rest...);
+  }
+}
 
 /// The first fold of all the bundles of a tile. Going down one column after another would read memory with a
 /// large stride, so this fold is done for all columns at once, a few rows at a time.
@@ -234,16 +242,18 @@ struct Across {
     const auto read = values.reader();
     const auto hold = values.holder();
     return fold_rounds<Monoid>(length, [&](Index top, Index bottom) LANEWISE_LAMBDA {
-      return fold_down<Monoid>(read, hold, top, bottom, first_column, blocks, step, parameters...);
+      auto chain = Monoid::start();
+      fold_down<Monoid>(chain, read, hold, top, bottom, first_column, blocks, step, parameters...);
+      return chain;
     });
   }
 
   template <class Monoid>
-  LANEWISE_INLINE static auto fold_down(const auto& read, const auto& hold, Index top, Index bottom,
-                                        Index column, auto count, const auto& step,
+  LANEWISE_INLINE static void fold_down(auto& chain, const auto& read, const auto& hold, Index top,
+                                        Index bottom, Index column, auto count, const auto& step,
                                         const auto&... parameters) {
     auto held = hold(Place<decltype(count), Unmasked>{0, column, count});
-    return fold_chain<Monoid>(top, bottom, [&](const auto& so_far, Index row) LANEWISE_LAMBDA {
+    extend_chain(chain, top, bottom, [&](const auto& so_far, Index row) LANEWISE_LAMBDA {
       return take_step<Monoid, A>(step, so_far,
                                   read(Place<decltype(count), decltype(held)>{row, column, count, held}),
                                   Batch<BitsOf<A>>(0), row, parameters...);
@@ -261,10 +271,12 @@ struct Across {
           all.width, [&, bottom = lesser(top + chain_steps, rows)](Index column, auto count) LANEWISE_LAMBDA {
             Batch<A>* result = result_at<Monoid>(all.results, column);
             if constexpr (Kind != Fold::first)
-              (static_cast<Batch<A>&>(parameters), ...) =
-                  all.prepared[static_cast<std::size_t>(column) / Batch<A>::size];
-            auto part = fold_down<Monoid>(read, hold, top, bottom, column, count, step, parameters...);
-            if (top > 0) assign(part, Monoid::merge(stored<Monoid>(result), part));
+              last_of(parameters...) = all.prepared[static_cast<std::size_t>(column) / Batch<A>::size];
+            auto part = Monoid::start();
+            if (has_long_chains<Monoid> && top > 0) assign(part, stored<Monoid>(result));
+            fold_down<Monoid>(part, read, hold, top, bottom, column, count, step, parameters...);
+            if (!has_long_chains<Monoid> && top > 0)
+              assign(part, Monoid::merge(stored<Monoid>(result), part));
             unroll<std::tuple_size_v<decltype(part)>>([&](std::size_t k) { result[k] = part[k]; });
           });
     }

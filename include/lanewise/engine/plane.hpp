@@ -152,10 +152,11 @@ LANEWISE_KERNEL void copy_plane(Plane target, Plane source, Index rows, Index co
     }
   } else if (to_rows && source.column_stride == size) {
     for (Index row = 0; row < rows; ++row) {
-      for (Index column = 0; column < columns; column += lanes<A>) {
-        const int count = lanes_for<A>(columns - column);
-        store_carried(target.at<T>(row, column), load<A>(source.at<T>(row, column), count), count);
-      }
+      T* to = target.at<T>(row, 0);
+      const T* from = source.at<T>(row, 0);
+      for_each_batch<A>(columns, [&](Index column, auto count) {
+        store_carried(to + column, load<A>(from + column, count), count);
+      });
     }
   } else if (to_rows && source.row_stride == size &&
              lesser(rows, lanes<A>) * lesser(columns, lanes<A>) > 3 * lanes<A>) {
@@ -167,9 +168,20 @@ LANEWISE_KERNEL void copy_plane(Plane target, Plane source, Index rows, Index co
       std::swap(source.row_stride, source.column_stride);
     }
     for (Index row = 0; row < rows; ++row) {
-      for (Index column = 0; column < columns; ++column) {
-        std::memcpy(target.at<T>(row, column), source.at<T>(row, column), sizeof(T));
+      Index column = 0;
+      if constexpr (loads_alternate<T>) {
+        for (; to_rows && source.column_stride == 2 * size && column + lanes<A> <= columns;
+             column += lanes<A>) {
+          prefetch(reinterpret_cast<Address>(source.at<T>(row, column)) + 1024);
+          store_carried(target.at<T>(row, column), load_alternate<A>(source.at<T>(row, column)), Whole{});
+        }
       }
+      const auto copy_element = [&](Index i) {
+        std::memcpy(target.at<T>(row, i), source.at<T>(row, i), sizeof(T));
+      };
+      for (; column + 4 <= columns; column += 4)
+        unroll<4>([&](std::size_t i) { copy_element(column + static_cast<Index>(i)); });
+      for (; column < columns; ++column) copy_element(column);
     }
   }
 }

@@ -9,9 +9,9 @@
 namespace lanewise::inline LANEWISE_ISA::detail {
 
 /// A call seen as one matrix, if it has at most one axis of rows and one of columns.
-class Matrix {
+class FewRows {
  public:
-  Matrix(const Call& call, AxisSet column_axes) : call_(call), usable(call.tee_count == 0) {
+  FewRows(const Call& call, AxisSet column_axes) : call_(call), usable(call.tee_count == 0) {
     for (int axis = 0; axis < call.rank; ++axis) {
       if (call.extents[axis] == 1) continue;
       usable &= std::exchange(column_axes >> axis & 1 ? column_axis : row_axis, axis) == no_axis;
@@ -47,7 +47,7 @@ class Matrix {
 inline bool map_few_rows(const Call& call, const Pass& pass) {
   int last = call.rank - 1;
   while (last > 0 && call.extents[last] == 1) --last;
-  Matrix matrix(call, last < 0 ? 0 : 1u << last);
+  FewRows matrix(call, last < 0 ? 0 : 1u << last);
   if (!matrix.usable || (matrix.rows() > 1 && matrix.width() < max_lanes)) return false;
   matrix.point(pass.operands, pass.held);
   if (matrix.usable) pass.by_rows(pass.program, matrix.tile(matrix.rows(), matrix.width()));
@@ -57,7 +57,7 @@ inline bool map_few_rows(const Call& call, const Pass& pass) {
 /// Runs a reduction and its passes if the blocks are a few contiguous rows, and tells whether it did.
 inline bool reduce_few_rows(const Call& call, AxisSet axes, const Reducer& reducer,
                             const BlockPasses& passes) {
-  Matrix matrix(call, axes);
+  FewRows matrix(call, axes);
   const Index rows = matrix.rows(), width = matrix.width(), size = reducer.lane_size;
   const Index lane_total = size == 4 ? max_lanes : max_lanes / 2;
   if (!matrix.usable || width <= lane_total || rows > lane_total ||

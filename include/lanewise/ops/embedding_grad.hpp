@@ -208,6 +208,7 @@ Index embedding_grad_sparse(const Indices& indices, const Grad& grad, Rows&& row
   const Dims& index_shape = shape_of(operation, indices);
   const Dims shape = rows_shape(operation, index_shape, table.shape());
   require(rows.rank() == 1, operation, "rows has shape ", rows.shape(), ", not (capacity)");
+  if (!rows.empty()) require_distinct(operation, footprint(rows));
   if (!rows.empty() && !table.empty()) require_distinct(operation, footprint(rows), footprint(table));
   require(
       options.table_rows.has_value() ? *options.table_rows >= 0 : options.out_of_range == OutOfRange::error,

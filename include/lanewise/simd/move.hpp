@@ -164,6 +164,27 @@ LANEWISE_INLINE void store_narrow(T* target, Words x, int count) {
 #endif
 }
 
+#ifdef LANEWISE_AVX512
+template <class T>
+inline constexpr bool loads_alternate = sizeof(T) >= 4;
+
+/// Every second element, without touching those between.
+template <class A>
+LANEWISE_INLINE Batch<A> load_alternate(const A* source) {
+  constexpr __mmask16 wanted = sizeof(A) == 4 ? 0x5555 : 0x3333;
+  const Words word = lane_numbers<std::int32_t>();
+  const Words order = sizeof(A) == 4 ? word + word : word + (word & ~1);
+  return xsimd::bitwise_cast<A>(Words(_mm512_permutex2var_epi32(
+      _mm512_maskz_loadu_epi32(wanted, source), order, _mm512_maskz_loadu_epi32(wanted, source + lanes<A>))));
+}
+#else
+template <class T>
+inline constexpr bool loads_alternate = false;
+
+template <class A>
+Batch<A> load_alternate(const A* source) = delete;
+#endif
+
 /// Stores to an aligned address past the caches. `finish_streaming` must follow before other threads read.
 template <class A>
 LANEWISE_INLINE void stream_bits(void* target, Batch<A> x) {
