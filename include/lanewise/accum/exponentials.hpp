@@ -13,8 +13,8 @@ struct Keeping {
   A* keep;
 };
 
-/// The sum of `exp(x - shift)`, where `shift` is the largest element, held to the finite numbers. So the sum
-/// is 0 if all elements are minus infinity, infinite if one is infinity, and NaN if one is NaN.
+/// The sum of `exp(x - shift)`, where `shift` is the largest element, held to the finite numbers. So
+/// the sum is 0 if all elements are minus infinity, infinite if one is infinity, and NaN if one is NaN.
 template <class A>
 struct Exponentials {
   using Lane = A;
@@ -42,7 +42,7 @@ struct Exponentials {
       if constexpr (requires { x.keep; }) store(x.keep, term, Whole{});
       return Batches<A, 1>{so_far[0] + term};
     };
-    return {top, bundle.template fold<Adding<A>, Fold::prepared>(add, top)[0]};
+    return {top, bundle.template fold<Adding<A>, Fold::prepared_again>(add, top)[0]};
   }
 
   static Batch<A> value_of(Batch<A> x) { return x; }

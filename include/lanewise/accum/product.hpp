@@ -5,8 +5,9 @@
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
-/// A product, as `(value + error) * 2^(exponent + exponent_error)`. Every factor adds a rounding error, so it
-/// is carried with twice the digits, and with its own exponent so that only the result can leave the range.
+/// A product, as `(value + error) * 2^(exponent + exponent_error)`. Every factor adds a rounding error,
+/// so it is carried with twice the digits, and with its own exponent so that only the result can leave
+/// the range.
 template <class A>
 struct Product {
   using Lane = A;
@@ -32,8 +33,8 @@ struct Product {
       b = normalized(b);
       const auto [product, lost] = two_product(a[0], b[0]);
       const auto rest = multiply_add(a[0], b[1], multiply_add(a[1], b[0], lost));
-      // Moves the error into the value before it can grow, unless that would lose an infinity or a sign of
-      // zero.
+      // Moves the error into the value before it can grow, unless that would lose an infinity or a sign
+      // of zero.
       const auto [sum, left] = two_sum(product, rest);
       const auto ordinary = isfinite(product) & (product != A{0});
       return {select(ordinary, sum, product), select(ordinary, left, Batch<A>(0)), a[2] + b[2],
@@ -52,8 +53,8 @@ struct Product {
             exponent_error + other.exponent_error + both.error + all_three.error};
   }
 
-  /// Multiplies without scaling first. Where a chain leaves the range that way, each factor is scaled on its
-  /// own.
+  /// Multiplies without scaling first. Where a chain leaves the range that way, each factor is scaled
+  /// on its own.
   LANEWISE_INLINE static Product of(const auto& bundle) {
     using Lanes = typename Monoid::Lanes;
     Lanes found = bundle.template fold<Monoid>([](const Lanes& so_far, Batch<A> x) {

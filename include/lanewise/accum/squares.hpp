@@ -69,7 +69,8 @@ struct Squares {
 };
 
 /// Count, mean and the sum of squared deviations: Welford's state, made per tile and merged by Chan's
-/// formula. The mean is `mean + mean_error`, so that deviations from it keep their digits at any offset.
+/// formula. The mean is `mean + mean_error`, so that deviations from it keep their digits at any
+/// offset.
 template <class A>
 struct Deviations {
   using Lane = A;
@@ -96,8 +97,8 @@ struct Deviations {
     const Deviations a = limited(other.scale), b = other.limited(scale);
     const auto total = a.count + b.count;
     const auto distance = opaque(b.mean - a.mean) + opaque(b.mean_error - a.mean_error);
-    // The mean moves from the side with more elements, so that the step, which is rounded, is the shorter
-    // one.
+    // The mean moves from the side with more elements, so that the step, which is rounded, is the
+    // shorter one.
     const auto from_b = b.count > a.count;
     const auto step =
         opaque(distance * quotient<A>(select(from_b, -a.count, b.count), larger(total, Batch<A>(1))));

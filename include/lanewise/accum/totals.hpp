@@ -1,7 +1,8 @@
 #pragma once
 
-// Accumulators that add. Each is a record with one lane per block; `of` makes one from a bundle of blocks by
-// folding it (see engine/fold.hpp), `merge` appends another, and `none` is that of no elements.
+// Accumulators that add. Each is a record with one lane per block; `of` makes one from a bundle of
+// blocks by folding it (see engine/fold.hpp), `merge` appends another, and `none` is that of no
+// elements.
 
 #include <lanewise/accum/fold_kind.hpp>
 #include <lanewise/simd/convert.hpp>
@@ -50,8 +51,8 @@ struct AddingExactly {
   }
 };
 
-/// Neumaier's compensated sum, of a source's batches or of the exact products of its pairs of batches. It is
-/// held times `scale`, which is less than 1 only where the sum comes near overflow.
+/// Neumaier's compensated sum, of a source's batches or of the exact products of its pairs of batches.
+/// It is held times `scale`, which is less than 1 only where the sum comes near overflow.
 template <class A>
 struct CompensatedSum {
   using Lane = A;

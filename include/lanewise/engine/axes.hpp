@@ -42,8 +42,8 @@ struct AxisList {
 
 inline constexpr Index no_strides[max_axes + 1] = {};
 
-/// The axes of `set` that have several positions, by falling stride, broadcast ones first. Ties keep their
-/// order.
+/// The axes of `set` that have several positions, by falling stride, broadcast ones first. Ties keep
+/// their order.
 inline AxisList sort_axes(AxisSet set, const PerAxis& extents, const Index* strides) {
   const auto key = [&](int axis) { return static_cast<std::uint64_t>(magnitude(strides[axis])) - 1; };
   AxisList list;
@@ -56,8 +56,8 @@ inline AxisList sort_axes(AxisSet set, const PerAxis& extents, const Index* stri
   return list;
 }
 
-/// Sorts the axes of `set`, then merges neighbours that every one of `operands` steps through evenly. The
-/// inner axis of such a pair takes over all their positions in `extents`.
+/// Sorts the axes of `set`, then merges neighbours that every one of `operands` steps through evenly.
+/// The inner axis of such a pair takes over all their positions in `extents`.
 inline AxisList collapse_axes(const Call& call, OperandSet operands, AxisSet set, PerAxis& extents,
                               const Index* order) {
   AxisList list = sort_axes(set, extents, order);

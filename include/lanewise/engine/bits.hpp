@@ -1,7 +1,7 @@
 #pragma once
 
-// Sets of axes and of operands are bit masks. The functions of <bit> would do, but at -O0 they are symbols
-// that files built for different instruction sets share.
+// Sets of axes and of operands are bit masks. The functions of <bit> would do, but at -O0 they are
+// symbols that files built for different instruction sets share.
 
 #include <lanewise/core/integer.hpp>
 

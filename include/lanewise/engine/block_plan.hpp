@@ -2,8 +2,9 @@
 
 // How a reduction goes through memory. A block is what one result is reduced from.
 //
-// The plan has two halves. The order within a block decides the bits, so it follows from the block's own
-// shape and strides alone. How blocks are grouped into panels and shared among threads cannot change any bit.
+// The plan has two halves. The order within a block decides the bits, so it follows from the block's
+// own shape and strides alone. How blocks are grouped into panels and shared among threads cannot
+// change any bit.
 
 #include <lanewise/engine/grid.hpp>
 
@@ -11,8 +12,9 @@ namespace lanewise::inline LANEWISE_ISA::detail {
 
 /// The order within a block: tiles of `step` positions on one axis, for each position on the outer axes.
 ///
-/// Along, the tile's rows are blocks. Across, its columns are "slots", which are folded into blocks at the
-/// end: `repeat` consecutive rows, for each of them the blocks, and for each block a short contiguous `run`.
+/// Along, the tile's rows are blocks. Across, its columns are "slots", which are folded into blocks at
+/// the end: `repeat` consecutive rows, for each of them the blocks, and for each block a short
+/// contiguous `run`.
 struct BlockOrder {
   /// The most batches in a row of a tile, or rows in a column.
   static constexpr Index tile_steps = 512;
@@ -49,8 +51,8 @@ struct BlockOrder {
     if (along) {
       step = tile_steps * lane_total;
     } else {
-      // Rows that leave many lanes idle are taken several at a time, unless gaps between runs would have to
-      // be closed for that.
+      // Rows that leave many lanes idle are taken several at a time, unless gaps between runs would
+      // have to be closed for that.
       const bool narrow =
           pitch() > 0 && 2 * pitch() < 3 * lane_total && (pitch() % run == 0 || 2 * run < lane_total);
       if (narrow && !in_order && whole_extent >= 16 * lane_total) {
@@ -115,7 +117,7 @@ struct Panels {
       }
     }
     shared = workers > 1 && count < 4 * workers && count % workers != 0 && order.tiles > 1 &&
-             blocks * block_size >= 2 * thread_grain;
+             blocks * block_size >= (maps ? 4 : 2) * thread_grain;
   }
 
  private:

@@ -1,8 +1,8 @@
 #pragma once
 
-// Reduce a panel of blocks, then map it while it is still in cache. Tiles are merged pairwise, in a tree that
-// depends on their number alone: errors grow with its depth, and threads can take subtrees without changing a
-// bit.
+// Reduce a panel of blocks, then map it while it is still in cache. Tiles are merged pairwise, in a
+// tree that depends on their number alone: errors grow with its depth, and threads can take subtrees
+// without changing a bit.
 
 #include <lanewise/engine/block_plan.hpp>
 #include <lanewise/engine/isolate.hpp>

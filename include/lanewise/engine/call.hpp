@@ -1,7 +1,7 @@
 #pragma once
 
-// A call is a shape and a table of operands laid over it. Everything that plans, stages or threads works on
-// this table and is no template; it reaches the typed kernels through a `Pass`.
+// A call is a shape and a table of operands laid over it. Everything that plans, stages or threads
+// works on this table and is no template; it reaches the typed kernels through a `Pass`.
 
 #include <lanewise/engine/executor.hpp>
 #include <lanewise/engine/overlap.hpp>

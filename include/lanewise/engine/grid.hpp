@@ -139,8 +139,8 @@ class Grid {
     return true;
   }
 
-  /// Whether to join one more axis to columns that are `width` wide: if they would leave most lanes idle, or
-  /// if they are short and whatever must be staged for that serves many rows.
+  /// Whether to join one more axis to columns that are `width` wide: if they would leave most lanes
+  /// idle, or if they are short and whatever must be staged for that serves many rows.
   bool should_flatten(const Call& call, OperandSet operands, const Operand& lead, int taken,
                       Index width) const {
     const int last = loops_.inner(taken - 1), next = loops_.inner(taken), rows = loops_.inner(taken + 1);

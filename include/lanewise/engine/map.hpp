@@ -8,7 +8,8 @@
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
-/// A record of statistics per block, kept as one operand for each field. It is both a bound node and a sink.
+/// A record of statistics per block, kept as one operand for each field. It is both a bound node and a
+/// sink.
 template <class A, class Record>
 struct Statistics : Lazy {
   using Value = A;
@@ -82,7 +83,8 @@ struct Mapping {
         const Place<decltype(count), std::remove_const_t<decltype(held)>> at{row, column, count, held};
         write(at, read(at));
       };
-      // A long row starts with a partial batch that aligns its stores. One loop does both ends of the row.
+      // A long row starts with a partial batch that aligns its stores. One loop does both ends of the
+      // row.
       Index partial = 0;
       if (width >= 16 * lanes<A>)
         partial = -(tile.lead->address + row * tile.lead->pitch) >> tile.lead_shift & (lanes<A> - 1);
@@ -105,8 +107,9 @@ struct Mapping {
       const Index bottom = lesser(top + group, rows);
       for_each_batch<A>(width, [&](Index column, auto count) LANEWISE_LAMBDA {
         const auto held = hold(Place<decltype(count), Unmasked>{0, column, count});
+        auto onward = looking_ahead<A>(count, width);
         for (Index row = top; row < bottom; ++row) {
-          const Place<decltype(count), std::remove_const_t<decltype(held)>> at{row, column, count, held};
+          const Place<decltype(onward), std::remove_const_t<decltype(held)>> at{row, column, onward, held};
           write(at, read(at));
         }
       });
@@ -126,8 +129,8 @@ Mapping<A, Source, Target> mapping(const Call& call, const Source& source, const
   return {source, target, written_by(call, target)};
 }
 
-/// `target = function(outer, inputs...)`, where `outer` changes only from block to block or from channel to
-/// channel.
+/// `target = function(outer, inputs...)`, where `outer` changes only from block to block or from
+/// channel to channel.
 template <class A, class Outer, class Function, class Target, class... Inputs>
 auto mapping_with(const Call& call, const Outer& outer, Function function, const Target& target,
                   const Inputs&... inputs) {

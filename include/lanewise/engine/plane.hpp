@@ -1,7 +1,7 @@
 #pragma once
 
-// Strided copies, which give kernels contiguous rows whatever the layout. They are out of line and shared by
-// all kernels, and addresses are integers because some operands have no memory.
+// Strided copies, which give kernels contiguous rows whatever the layout. They are out of line and
+// shared by all kernels, and addresses are integers because some operands have no memory.
 
 #include <lanewise/engine/bits.hpp>
 #include <lanewise/simd/convert.hpp>
@@ -89,9 +89,9 @@ LANEWISE_KERNEL LANEWISE_NOINLINE void transpose_plane(Plane target, Plane sourc
   }
 }
 
-/// Transposes between `narrow` long rows and a dense matrix with that many columns, in either direction. Each
-/// batch that is written picks its lanes from `narrow` batches. Returns how many of the `length` positions it
-/// has done.
+/// Transposes between `narrow` long rows and a dense matrix with that many columns, in either
+/// direction. Each batch that is written picks its lanes from `narrow` batches. Returns how many of the
+/// `length` positions it has done.
 template <class T>
 LANEWISE_KERNEL LANEWISE_NOINLINE Index weave(Address dense, Plane apart, Index narrow, Index length,
                                               bool to_dense) {
@@ -125,7 +125,8 @@ LANEWISE_KERNEL LANEWISE_NOINLINE Index weave(Address dense, Plane apart, Index 
   return whole;
 }
 
-/// Copies a matrix. If the source repeats along rows and the target is dense, it must have a batch to spare.
+/// Copies a matrix. If the source repeats along rows and the target is dense, it must have a batch to
+/// spare.
 template <class T>
 LANEWISE_KERNEL void copy_plane(Plane target, Plane source, Index rows, Index columns) {
   using A = CarrierLane<T>;

@@ -4,8 +4,8 @@
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
-/// Cuts a call into slabs that fit in cache, for operations that take several traversals. The cuts depend on
-/// shape and strides alone.
+/// Cuts a call into slabs that fit in cache, for operations that take several traversals. The cuts
+/// depend on shape and strides alone.
 class Slabs {
  public:
   /// Cuts only `axes`, the coarsest of `order` first, into slabs of about `elements`.

@@ -1,7 +1,7 @@
 #pragma once
 
-// Small calls on contiguous rows, where planning would take longer than the work. They run the same kernels
-// on the same tiles as the planner would, and so give the same bits.
+// Small calls on contiguous rows, where planning would take longer than the work. They run the same
+// kernels on the same tiles as the planner would, and so give the same bits.
 
 #include <lanewise/engine/block_plan.hpp>
 #include <lanewise/engine/reducer.hpp>

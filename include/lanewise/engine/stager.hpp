@@ -1,7 +1,7 @@
 #pragma once
 
-// Kernels see every operand as a matrix with contiguous rows. The stager points them at the data itself where
-// it has that form, and at a buffer where it has not.
+// Kernels see every operand as a matrix with contiguous rows. The stager points them at the data itself
+// where it has that form, and at a buffer where it has not.
 
 #include <lanewise/engine/call.hpp>
 #include <lanewise/engine/scratch.hpp>
@@ -129,8 +129,8 @@ class Stager {
       rows_share_held_ &= (pass_.held >> index & 1) == 0 || entry.strides[0] == 0;
       Index size = 0;
       if (operand.role == Role::kept) {
-        // Rows of whole batches, an odd number of cache lines apart so that a column spreads over the cache's
-        // sets.
+        // Rows of whole batches, an odd number of cache lines apart so that a column spreads over the
+        // cache's sets.
         const Index pitch = (dense_strides(shape.most, operand.element_size)[0] + 63) / 64 * 64 | 64;
         entry.mode = Mode::kept;
         streams_[index] = {0, shape.keeps ? pitch : 0, shape.keeps ? -1 : 0, false, 0};

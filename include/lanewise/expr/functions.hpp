@@ -2,7 +2,7 @@
 
 // Element-wise functions and operators. All are lazy, broadcast as NumPy does, and propagate NaN.
 
-#include <lanewise/expr/apply.hpp>
+#include <lanewise/expr/mixed_types.hpp>
 #include <lanewise/simd/math.hpp>
 
 namespace lanewise::inline LANEWISE_ISA {
@@ -32,7 +32,8 @@ LANEWISE_INLINE auto to_lanes(const T& x) {
   }
 }
 
-/// A function of batches that also takes expressions and scalars. Its first `Conditions` arguments are masks.
+/// A function of batches that also takes expressions and scalars. Its first `Conditions` arguments are
+/// masks.
 template <class Function, Yields Kind, int Conditions>
 struct Lifted {
   template <Input... Ts>
@@ -184,7 +185,8 @@ inline constexpr auto gelu_tanh = detail::lift(detail::GeluTanh{});
 /// `dequantize(q, scale, zero_point)` is `(q - zero_point) * scale`.
 inline constexpr auto dequantize = detail::lift(detail::Dequantize{});
 
-/// The value that a `T` would hold. An integer is truncated and saturates, with NaN as 0; `bool` is `x != 0`.
+/// The value that a `T` would hold. An integer is truncated and saturates, with NaN as 0; `bool` is `x
+/// != 0`.
 template <Element T>
 inline constexpr detail::Cast<T> cast{};
 

@@ -1,8 +1,8 @@
 #pragma once
 
-// An expression is a tree whose leaves are views and scalars. A call binds it: each view joins the call's
-// table of operands and leaves a `Slot` behind. A kernel then asks the bound tree for a reader, a closure
-// that gives the batch at any place of a tile.
+// An expression is a tree whose leaves are views and scalars. A call binds it: each view joins the
+// call's table of operands and leaves a `Slot` behind. A kernel then asks the bound tree for a reader,
+// a closure that gives the batch at any place of a tile.
 
 #include <lanewise/core/view.hpp>
 #include <lanewise/simd/convert.hpp>
@@ -51,6 +51,23 @@ struct Stream {
 /// Marks a place at which no operand needs its column mask.
 struct Unmasked {};
 
+/// A whole batch, whose operands are also prefetched some way on. Processors do not follow a stream
+/// into the next page.
+struct Ahead : Whole {
+  Index bytes = 8192;
+};
+
+/// For a walk through several rows at a time: short rows look to the next few, and long rows further
+/// along.
+template <class A>
+LANEWISE_INLINE Ahead looking_ahead(Whole, Index width) {
+  return {{}, width * Index{sizeof(A)} <= 2048 ? 8192 : 256};
+}
+template <class A>
+LANEWISE_INLINE int looking_ahead(int count, Index) {
+  return count;
+}
+
 template <class T>
 inline constexpr T nothing = {};
 
@@ -82,7 +99,8 @@ inline Dims broadcast_shapes(const char* operation, const Dims& a, const Dims& b
 template <class T>
 using NaturalValue = std::conditional_t<Half<T>, float, T>;
 
-/// A bound view. One that `Repeats` is cheap to broadcast along rows, for one more instruction in each load.
+/// A bound view. One that `Repeats` is cheap to broadcast along rows, for one more instruction in each
+/// load.
 template <class T, bool Repeats = false>
 struct Slot : Lazy {
   using Value = NaturalValue<T>;
@@ -100,6 +118,8 @@ struct Slot : Lazy {
                  constexpr bool masked = Repeats && !std::is_same_v<Held, Unmasked>;
                  const T* source = reinterpret_cast<const T*>(address + at.row * pitch) +
                                    (masked ? at.column & mask : at.column);
+                 if constexpr (std::is_same_v<Count, Ahead>)
+                   prefetch(reinterpret_cast<std::intptr_t>(source) + at.count.bytes);
                  return load<A>(source, at.count);
                };
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-// Sinks mirror expressions: a call binds one, and a kernel asks it for a writer, which takes a place and a
-// batch.
+// Sinks mirror expressions: a call binds one, and a kernel asks it for a writer, which takes a place
+// and a batch.
 
 #include <lanewise/expr/apply.hpp>
 
@@ -223,11 +223,11 @@ auto through(Function function, Next&& sink) {
   return detail::Through<Function, decltype(next)>{{}, std::move(function), std::move(next)};
 }
 
-/// Stores `round(x / scale) + zero_point`, with ties to even, saturated to the 8 or 16 bits of `target`. NaN
-/// gives the zero point. Both parameters may be tensors that broadcast to `target`.
+/// Stores `round(x / scale) + zero_point`, with ties to even, saturated to the 8 or 16 bits of
+/// `target`. NaN gives the zero point. Both parameters may be tensors that broadcast to `target`.
 ///
-/// Errors: a scalar `scale` that is not positive and finite, or a scalar `zero_point` that `target` cannot
-/// hold.
+/// Errors: a scalar `scale` that is not positive and finite, or a scalar `zero_point` that `target`
+/// cannot hold.
 template <Viewable Target, Input Scale, Input ZeroPoint>
 auto quantize(Target&& target, Scale&& scale, ZeroPoint&& zero_point) {
   using namespace detail;

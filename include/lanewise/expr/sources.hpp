@@ -1,8 +1,9 @@
 #pragma once
 
-// Expressions that do more than arithmetic: users' functions, coordinates, channels and stores on the way.
+// Expressions that do more than arithmetic: users' functions, coordinates, channels and stores on the
+// way.
 
-#include <lanewise/expr/apply.hpp>
+#include <lanewise/expr/user_rules.hpp>
 
 namespace lanewise::inline LANEWISE_ISA {
 namespace detail {
@@ -98,15 +99,17 @@ struct Tee : Lazy {
 
 }  // namespace detail
 
-/// `function(operands...)` on xsimd batches of the arithmetic type, and masks for `bool` operands. Like every
-/// function in an expression it must be pure: it may run more than once per element, on any thread.
+/// `function(operands...)` on xsimd batches of the arithmetic type, and masks for `bool` operands. Like
+/// every function in an expression it must be pure: it may run more than once per element, on any
+/// thread.
 template <class Function, Input... Operands>
 auto map(Function function, Operands&&... operands) {
   return detail::apply_rule(detail::PerBatch<Function>{std::move(function)},
                             std::forward<Operands>(operands)...);
 }
 
-/// `function(operands...)` on single values: reals in the arithmetic type, integers and `bool` as they are.
+/// `function(operands...)` on single values: reals in the arithmetic type, integers and `bool` as they
+/// are.
 template <class Function, Input... Operands>
 auto map_scalar(Function function, Operands&&... operands) {
   return detail::apply_rule(detail::PerElement<Function>{std::move(function)},

@@ -59,8 +59,8 @@ struct BatchStatistics {
 
 }  // namespace detail
 
-/// `y = (x - mean[c]) / sqrt(var[c] + eps) * gamma[c] + beta[c]`. `x` and `y` are `(N, C, spatial...)`; the
-/// other inputs are `(C)` or scalars.
+/// `y = (x - mean[c]) / sqrt(var[c] + eps) * gamma[c] + beta[c]`. `x` and `y` are `(N, C, spatial...)`;
+/// the other inputs are `(C)` or scalars.
 ///
 /// Errors: a rank below 2, a wrong shape, a negative `eps`.
 template <Expression X, Input Mean, Input Var, Input Gamma, Input Beta, Sink Y>
@@ -96,10 +96,9 @@ void batch_norm(const X& x, const Mean& mean, const Var& var, const Gamma& gamma
   });
 }
 
-/// `batch_norm` with the mean and population variance of each channel in this batch. Each running statistic,
-/// a
-/// `(C)` view or `discard`, becomes `(1 - momentum) * running + momentum * batch`, with the unbiased
-/// variance.
+/// `batch_norm` with the mean and population variance of each channel in this batch. Each running
+/// statistic, a `(C)` view or `discard`, becomes `(1 - momentum) * running + momentum * batch`, with
+/// the unbiased variance.
 ///
 /// Errors: those of `batch_norm`, one value per channel, a `momentum` outside `[0, 1]`.
 template <Expression X, Input Gamma, Input Beta, Sink Y, detail::RunningStatistic RunningMean,

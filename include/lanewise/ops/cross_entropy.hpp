@@ -135,11 +135,12 @@ struct RowLoss {
 
 }  // namespace detail
 
-/// The gradient of the loss with respect to the logits, from the probabilities `p` of `K` classes: `p - 1 +
-/// alpha` at the label, `p - alpha / (K - 1)` elsewhere, and zeros where the label is `ignore`. `labels` has
-/// the shape of `p` without `axis`.
+/// The gradient of the loss with respect to the logits, from the probabilities `p` of `K` classes: `p -
+/// 1 + alpha` at the label, `p - alpha / (K - 1)` elsewhere, and zeros where the label is `ignore`.
+/// `labels` has the shape of `p` without `axis`.
 ///
-/// Errors: a wrong shape or axis, a label outside `[0, K)` that is not ignored, an `alpha` outside `[0, 1]`.
+/// Errors: a wrong shape or axis, a label outside `[0, K)` that is not ignored, an `alpha` outside `[0,
+/// 1]`.
 template <Expression P, Expression LabelsGiven, Sink DX>
 void softmax_grad(const P& p, const LabelsGiven& labels, DX&& dx, const SoftmaxGradOptions& options = {}) {
   using namespace detail;
@@ -163,9 +164,9 @@ void softmax_grad(const P& p, const LabelsGiven& labels, DX&& dx, const SoftmaxG
            mapping<A>(call, formula(gradient, input, rows.is_label(), rows.is_counted()), output).pass());
 }
 
-/// Returns the cross-entropy loss of `logits` and writes its gradient, as PyTorch defines both. The target of
-/// a row is `1 - label_smoothing` at its label, plus `label_smoothing / K` everywhere. Rows whose label is
-/// `ignore` have no loss and no gradient, and do not count in the mean.
+/// Returns the cross-entropy loss of `logits` and writes its gradient, as PyTorch defines both. The
+/// target of a row is `1 - label_smoothing` at its label, plus `label_smoothing / K` everywhere. Rows
+/// whose label is `ignore` have no loss and no gradient, and do not count in the mean.
 ///
 /// Errors: those of `softmax_grad`, and a `label_smoothing` outside `[0, 1]`.
 template <Expression Logits, Expression LabelsGiven, Sink DLogits>

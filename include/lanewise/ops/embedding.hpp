@@ -5,8 +5,8 @@
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// `out[i] = table[indices[i]]`. `table` is `(rows, width)`, `indices` has any shape, and `out` has that and
-/// `width`.
+/// `out[i] = table[indices[i]]`. `table` is `(rows, width)`, `indices` has any shape, and `out` has
+/// that and `width`.
 ///
 /// Errors: a wrong shape; an index outside the table, unless `out_of_range` says otherwise.
 template <Viewable Table, Expression Indices, Sink Out>
@@ -53,8 +53,8 @@ void embedding(const Table& table, const Indices& indices, Out&& out, const Embe
   });
 }
 
-/// `table[indices[i]] = rows[i]`, where the last of equal indices wins. `rows` broadcasts to the shape of
-/// `indices` and the table's width.
+/// `table[indices[i]] = rows[i]`, where the last of equal indices wins. `rows` broadcasts to the shape
+/// of `indices` and the table's width.
 ///
 /// Errors: those of `embedding`.
 template <Expression Indices, Input Rows, Viewable Table>

@@ -8,9 +8,9 @@ namespace detail {
 
 /// Sums the gradients of each row with compensation, and adds that to a table or overwrites it.
 ///
-/// Threads take even shares of the entries. So that this also holds when one token fills the batch, a row's
-/// entries are cut into pieces of a fixed length, and the sums of several pieces are merged in order
-/// afterwards.
+/// Threads take even shares of the entries. So that this also holds when one token fills the batch, a
+/// row's entries are cut into pieces of a fixed length, and the sums of several pieces are merged in
+/// order afterwards.
 template <class Source, class T>
 class RowSums {
   using A = RealType<Source, Store<T>>;
@@ -42,8 +42,8 @@ class RowSums {
   static constexpr Index piece = 1024;
   static constexpr Index rows_at_once = 8;  // Read side by side, with their sum in registers.
 
-  /// At most two pieces of long rows start among any `piece` entries: the last of one row, and the first of
-  /// the next.
+  /// At most two pieces of long rows start among any `piece` entries: the last of one row, and the
+  /// first of the next.
   Sum* piece_at(Index i) const { return pieces_.data() + (i / piece * 2 + sorted_.starts_row(i)) * batches_; }
 
   /// Sums the pieces that start in `[begin, end)`.
@@ -153,8 +153,8 @@ void sum_into_rows(const char* operation, const SortedRows& sorted, const Grad& 
 }  // namespace detail
 
 /// `dtable[indices[i]] += grad[i]`. `dtable` is `(rows, width)`, and `grad` broadcasts to the shape of
-/// `indices` and `width`. Each row is summed with compensation and rounded once. Time and memory follow the
-/// batch, not the table.
+/// `indices` and `width`. Each row is summed with compensation and rounded once. Time and memory follow
+/// the batch, not the table.
 ///
 /// Errors: a wrong shape; an index outside the table, unless `out_of_range` says otherwise.
 template <Expression Indices, Input Grad, Viewable Table>
@@ -168,8 +168,8 @@ void embedding_grad(const Indices& indices, const Grad& grad, Table&& dtable,
                 true, options.on);
 }
 
-/// `dtable[sorted[i]] += grad[positions[i]]`, for a sort that is used again. The leading axes of `grad` count
-/// as one.
+/// `dtable[sorted[i]] += grad[positions[i]]`, for a sort that is used again. The leading axes of `grad`
+/// count as one.
 ///
 /// Errors: those of `embedding_grad`; `sorted` is not ascending; a position is outside `grad`.
 template <Expression Sorted, Expression Positions, Expression Grad, Viewable Table>
@@ -194,8 +194,9 @@ struct SparseGradOptions {
   Executor on = {};
 };
 
-/// Writes the distinct indices, ascending, to the start of `rows`, and the sum of each one's gradients to the
-/// start of `sums`. Returns how many there are. `rows` is `(capacity)` and `sums` is `(capacity, width)`.
+/// Writes the distinct indices, ascending, to the start of `rows`, and the sum of each one's gradients
+/// to the start of `sums`. Returns how many there are. `rows` is `(capacity)` and `sums` is `(capacity,
+/// width)`.
 ///
 /// Errors: those of `embedding_grad`; too small a capacity; `out_of_range` without `table_rows`.
 template <Expression Indices, Input Grad, Viewable Rows, Viewable Sums>

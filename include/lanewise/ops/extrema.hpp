@@ -82,7 +82,8 @@ ExtremumResult<X> max(const X& x, const ReduceOptions& options = {}) {
   return detail::returned<ExtremumResult<X>>([&](auto out) { lanewise::max(x, out, options); });
 }
 
-/// The position of the first least element, row-major over the reduced axes. Over no elements it is an error.
+/// The position of the first least element, row-major over the reduced axes. Over no elements it is an
+/// error.
 template <Expression X, Sink Out>
 void argmin(const X& x, Out&& out, const ReduceOptions& options = {}) {
   detail::locate_extremum<detail::Seek::minimum>("argmin", x, out, options);
@@ -93,8 +94,8 @@ Index argmin(const X& x, const ReduceOptions& options = {}) {
   return detail::returned<Index>([&](auto out) { lanewise::argmin(x, out, options); });
 }
 
-/// The position of the first greatest element, row-major over the reduced axes. Over no elements it is an
-/// error.
+/// The position of the first greatest element, row-major over the reduced axes. Over no elements it is
+/// an error.
 template <Expression X, Sink Out>
 void argmax(const X& x, Out&& out, const ReduceOptions& options = {}) {
   detail::locate_extremum<detail::Seek::maximum>("argmax", x, out, options);
@@ -105,8 +106,8 @@ Index argmax(const X& x, const ReduceOptions& options = {}) {
   return detail::returned<Index>([&](auto out) { lanewise::argmax(x, out, options); });
 }
 
-/// `log(sum(exp(x)))`, computed around the maximum so that it cannot overflow. Over no elements it is an
-/// error.
+/// `log(sum(exp(x)))`, computed around the maximum so that it cannot overflow. Over no elements it is
+/// an error.
 template <Expression X, Sink Out>
 void logsumexp(const X& x, Out&& out, const ReduceOptions& options = {}) {
   using namespace detail;

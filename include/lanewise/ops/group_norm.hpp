@@ -47,8 +47,9 @@ void normalize_groups(const char* operation, const auto& x, const auto& gamma, c
 
 }  // namespace detail
 
-/// `y = (x - mean) / sqrt(var + eps) * gamma[c] + beta[c]`, with the mean and population variance of each
-/// sample's group of channels. `x` and `y` are `(N, C, spatial...)`; `gamma` and `beta` are `(C)` or scalars.
+/// `y = (x - mean) / sqrt(var + eps) * gamma[c] + beta[c]`, with the mean and population variance of
+/// each sample's group of channels. `x` and `y` are `(N, C, spatial...)`; `gamma` and `beta` are `(C)`
+/// or scalars.
 ///
 /// Errors: a rank below 2, a wrong shape, `groups` that do not divide `C`, a negative `eps`.
 template <Expression X, Input Gamma, Input Beta, Sink Y>
@@ -63,8 +64,8 @@ void instance_norm(const X& x, const Gamma& gamma, const Beta& beta, Y&& y,
   detail::normalize_groups("instance_norm", x, gamma, beta, y, std::nullopt, options);
 }
 
-/// The gradients of `group_norm`, given that of its result. `dy` broadcasts to `x`; `dgamma` and `dbeta` are
-/// `(C)`.
+/// The gradients of `group_norm`, given that of its result. `dy` broadcasts to `x`; `dgamma` and
+/// `dbeta` are `(C)`.
 ///
 /// Errors: those of `group_norm`.
 template <Input DY, Expression X, Input Gamma, Sink DX, Sink DGamma, Sink DBeta>

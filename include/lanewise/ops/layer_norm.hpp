@@ -67,8 +67,8 @@ void normalize_over_axes_backward(const char* operation, const auto& dy, const a
 
 }  // namespace detail
 
-/// `y = (x - mean) / sqrt(var + eps) * gamma + beta`, with the mean and population variance over `axes`. `y`
-/// has the shape of `x`, and the parameters broadcast to it.
+/// `y = (x - mean) / sqrt(var + eps) * gamma + beta`, with the mean and population variance over
+/// `axes`. `y` has the shape of `x`, and the parameters broadcast to it.
 ///
 /// Errors: a wrong shape, an axis out of range or repeated, a negative `eps`.
 template <Expression X, Input Gamma, Input Beta, Sink Y>
@@ -83,8 +83,8 @@ void rms_norm(const X& x, const Gamma& gamma, Y&& y, const RmsNormOptions& optio
   detail::normalize_over_axes<detail::ToUnitPower>("rms_norm", x, gamma, detail::Absent{}, y, options);
 }
 
-/// `y = x / sqrt(max(sum(x^2), eps))`, over `axes`; a zero vector stays zero. Shapes and errors are those of
-/// `layer_norm`.
+/// `y = x / sqrt(max(sum(x^2), eps))`, over `axes`; a zero vector stays zero. Shapes and errors are
+/// those of `layer_norm`.
 template <Expression X, Sink Y>
 void l2_normalize(const X& x, Y&& y, const L2NormalizeOptions& options = {}) {
   detail::normalize_over_axes<detail::ToUnitLength>("l2_normalize", x, detail::Absent{}, detail::Absent{}, y,

@@ -1,6 +1,7 @@
 #pragma once
 
-// What the embedding operations share: options, checked row numbers, and access to the rows of an expression.
+// What the embedding operations share: options, checked row numbers, and access to the rows of an
+// expression.
 
 #include <lanewise/ops/indices.hpp>
 
@@ -61,8 +62,8 @@ LANEWISE_INLINE void prefetch_row(Address row, Index bytes) {
 }
 
 /// Calls `body(source, tile)` with the whole of `rows` as one tile, so that its rows can be read in any
-/// order. They are first evaluated into a buffer if their layout does not allow that, or if writing `output`
-/// would change them.
+/// order. They are first evaluated into a buffer if their layout does not allow that, or if writing
+/// `output` would change them.
 template <class Buffered, Input Rows, class Body>
 void with_rows(const char* operation, const Rows& rows, const Dims& shape, const Footprint& output,
                const Executor& on, const Body& body) {

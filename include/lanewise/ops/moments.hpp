@@ -4,9 +4,9 @@
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// The count, mean and variance of some values, in a form that can be merged with those of others. It is
-/// trivially copyable, so it can be sent as bytes. The default state, of no values, changes nothing in a
-/// merge.
+/// The count, mean and variance of some values, in a form that can be merged with those of others. It
+/// is trivially copyable, so it can be sent as bytes. The default state, of no values, changes nothing
+/// in a merge.
 struct Moments {
   Index count = 0;
   double mean = 0;

@@ -1,15 +1,15 @@
 #pragma once
 
-// What all norms share. A norm is a rule, which names an accumulator and turns its state into the function
-// that takes `x` to `xhat`; the result is `xhat * gamma + beta`.
+// What all norms share. A norm is a rule, which names an accumulator and turns its state into the
+// function that takes `x` to `xhat`; the result is `xhat * gamma + beta`.
 
 #include <lanewise/accum/squares.hpp>
 #include <lanewise/engine/reduce.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
-/// `(x - mean) / deviation`. The mean comes off before the division, in two parts, or a large one would leave
-/// no digits. `scale` is the power of two at which the statistics were taken.
+/// `(x - mean) / deviation`. The mean comes off before the division, in two parts, or a large one would
+/// leave no digits. `scale` is the power of two at which the statistics were taken.
 template <class A>
 struct Standardizer {
   Batch<A> scale;

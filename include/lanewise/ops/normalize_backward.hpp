@@ -3,11 +3,12 @@
 // What all backward passes of norms share. With `g = dy * gamma`, and `w` each element's share in the
 // statistics:
 //
-//     dbeta = sum(dy),  dgamma = sum(dy * xhat),  dx = (g - w * sum(g) - xhat * w * sum(g * xhat)) /
-//     deviation
+//     dbeta = sum(dy)
+//     dgamma = sum(dy * xhat)
+//     dx = (g - w * sum(g) - xhat * w * sum(g * xhat)) / deviation
 //
-// The work goes slab by slab, so that `x` and `dy` come from memory once. Each slab leaves partial parameter
-// gradients, which are added up at the end.
+// The work goes slab by slab, so that `x` and `dy` come from memory once. Each slab leaves partial
+// parameter gradients, which are added up at the end.
 
 #include <lanewise/engine/slabs.hpp>
 #include <lanewise/ops/normalize.hpp>
@@ -96,8 +97,8 @@ class ParameterPartials {
   Temporary<A, Pair> pairs_;
 };
 
-/// With `PerChannel`, the terms are first summed over the axes `spatial`, along which gamma is constant, and
-/// all further sums are taken of those few numbers.
+/// With `PerChannel`, the terms are first summed over the axes `spatial`, along which gamma is
+/// constant, and all further sums are taken of those few numbers.
 template <template <class> class Rule, bool PerChannel, class DY, class X, class Gamma, class DX,
           class DGamma, class DBeta>
 void normalize_backward(Call& call, AxisSet axes, AxisSet spatial, double eps, const DY& dy, const X& x,

@@ -1,7 +1,8 @@
 #pragma once
 
-// What all reductions share. Each has two forms: `op(x, out, options)` reduces over `axes` into `out`, which
-// has those axes dropped or kept as 1, and `op(x, options)` reduces everything and returns the result.
+// What all reductions share. Each has two forms: `op(x, out, options)` reduces over `axes` into `out`,
+// which has those axes dropped or kept as 1, and `op(x, options)` reduces everything and returns the
+// result.
 //
 // Errors: an axis out of range or repeated; an `out` of another shape.
 
@@ -39,6 +40,8 @@ class Reducing {
       for (int axis = 0; axis < call.rank; ++axis) {
         if (keeps_rank || (axes >> axis & 1) == 0) expected.push_back(axes >> axis & 1 ? 1 : shape_[axis]);
       }
+      require(!given->empty() || expected.empty(), call.operation, "reducing ", shape_,
+              " over the given axes leaves ", expected, ", so ", name, " must be a view of that shape");
       require(*given == expected, call.operation, name, " has shape ", *given, ", but reducing ", shape_,
               " over the given axes leaves ", expected);
     }

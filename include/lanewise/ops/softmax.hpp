@@ -98,8 +98,8 @@ void softmax_slope(const char* operation, const auto& dy, const auto& y, auto& d
 
 }  // namespace detail
 
-/// `y = exp(x) / sum(exp(x))` along one axis. Minus infinity gives exactly 0, also in a row of nothing else;
-/// NaN or infinity makes its row NaN.
+/// `y = exp(x) / sum(exp(x))` along one axis. Minus infinity gives exactly 0, also in a row of nothing
+/// else; NaN or infinity makes its row NaN.
 ///
 /// Errors: `y` has not the shape of `x`; the axis is out of range.
 template <Expression X, Sink Y>

@@ -7,8 +7,9 @@
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
-/// The rows that a batch of indices names, in ascending order, each with its position in the batch. Equal
-/// rows stay in the order of the batch, so one thread can own a row and add to it without atomics.
+/// The rows that a batch of indices names, in ascending order, each with its position in the batch.
+/// Equal rows stay in the order of the batch, so one thread can own a row and add to it without
+/// atomics.
 class SortedRows {
  public:
   template <Expression Indices>
@@ -69,7 +70,8 @@ class SortedRows {
     count = kept;
   }
 
-  /// Numbers the distinct rows from 0, writes what they were to `distinct`, and returns how many there are.
+  /// Numbers the distinct rows from 0, writes what they were to `distinct`, and returns how many there
+  /// are.
   Index compact(Index* distinct) {
     Index found = 0;
     for (Index i = 0; i < count; ++i) {

@@ -49,7 +49,8 @@ void measure_spread(const char* operation, const auto& x, auto& out, const Varia
 
 }  // namespace detail
 
-/// The variance, `sum((x - mean)^2) / (count - correction)`. It is an error if that divisor is not positive.
+/// The variance, `sum((x - mean)^2) / (count - correction)`. It is an error if that divisor is not
+/// positive.
 template <Expression X, Sink Out>
 void var(const X& x, Out&& out, const VarianceOptions& options = {}) {
   detail::measure_spread<false>("var", x, out, options);

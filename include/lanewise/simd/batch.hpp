@@ -107,8 +107,8 @@ LANEWISE_INLINE void unroll(const Body& body) {
   unroll(body, std::make_index_sequence<N>{});
 }
 
-/// Hides where a value came from. The compiler can then neither fuse a product into a later sum, which would
-/// give one expression different values in different loops, nor simplify a compensation away.
+/// Hides where a value came from. The compiler can then neither fuse a product into a later sum, which
+/// would give one expression different values in different loops, nor simplify a compensation away.
 template <class A>
 LANEWISE_INLINE Batch<A> opaque(Batch<A> x) {
 #if defined(__GNUC__) && defined(__SSE2__)

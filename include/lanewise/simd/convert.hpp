@@ -61,7 +61,8 @@ LANEWISE_INLINE auto splat(T value) {
   }
 }
 
-/// The first `count` elements at `source` in the lanes of a `Batch<A>`, or of a `Mask<A>` if they are `bool`.
+/// The first `count` elements at `source` in the lanes of a `Batch<A>`, or of a `Mask<A>` if they are
+/// `bool`.
 template <class A, class T, class Count>
 LANEWISE_INLINE auto load(const T* source, Count count) {
   [[maybe_unused]] const int used = lane_count<A>(count);

@@ -1,6 +1,7 @@
 #pragma once
 
-// Arithmetic that loses nothing: sums and products with their rounding errors, and scaling by powers of two.
+// Arithmetic that loses nothing: sums and products with their rounding errors, and scaling by powers of
+// two.
 
 #include <lanewise/simd/batch.hpp>
 

@@ -87,8 +87,8 @@ LANEWISE_INLINE void store_half(std::uint16_t* target, Batch<float> x, Count cou
   }
 }
 
-/// Rounds to odd at 13 significant bits. That fits a `float` exactly, and a later rounding to 16 bits gives
-/// what rounding `x` itself would.
+/// Rounds to odd at 13 significant bits. That fits a `float` exactly, and a later rounding to 16 bits
+/// gives what rounding `x` itself would.
 LANEWISE_INLINE Batch<double> round_to_odd(Batch<double> x) {
   constexpr std::int64_t dropped = (std::int64_t{1} << 40) - 1;
   const auto bits = xsimd::bitwise_cast<std::int64_t>(x);

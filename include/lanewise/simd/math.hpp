@@ -1,7 +1,7 @@
 #pragma once
 
-// The elementary functions that xsimd lacks, or offers with less range, accuracy or speed than is needed
-// here.
+// The elementary functions that xsimd lacks, or offers with less range, accuracy or speed than is
+// needed here.
 
 #include <lanewise/simd/exact.hpp>
 
@@ -61,9 +61,9 @@ LANEWISE_INLINE Batch<A> fractional_power(Batch<A> x) {
   }
 }
 
-/// `exp(x)` for softmax, where `x` is a rounded difference that is at most 0, or else infinite or NaN. It
-/// adds an error that grows with `abs(x)`, like that of the difference, and may flush a subnormal result to
-/// zero.
+/// `exp(x)` for softmax, where `x` is a rounded difference that is at most 0, or else infinite or NaN.
+/// It adds an error that grows with `abs(x)`, like that of the difference, and may flush a subnormal
+/// result to zero.
 template <class A>
 LANEWISE_INLINE Batch<A> quick_exponential(Batch<A> x) {
   const auto exponent = opaque(x * std::numbers::log2e_v<A>);

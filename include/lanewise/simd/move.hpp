@@ -185,7 +185,8 @@ template <class A>
 Batch<A> load_alternate(const A* source) = delete;
 #endif
 
-/// Stores to an aligned address past the caches. `finish_streaming` must follow before other threads read.
+/// Stores to an aligned address past the caches. `finish_streaming` must follow before other threads
+/// read.
 template <class A>
 LANEWISE_INLINE void stream_bits(void* target, Batch<A> x) {
   xsimd::bitwise_cast<float>(x).store(static_cast<float*>(target), xsimd::stream_mode{});
