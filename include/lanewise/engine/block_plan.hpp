@@ -16,7 +16,10 @@ namespace lanewise::inline LANEWISE_ISA::detail {
 /// the end: `repeat` consecutive rows, for each of them the blocks, and for each block a short
 /// contiguous `run`.
 struct BlockOrder {
-  /// The most batches in a row of a tile, or rows in a column.
+  /// Rows up to this long are transposed, so that each lane has one.
+  static constexpr Index short_row = 16;
+
+  /// The most batches in a row of a tile.
   static constexpr Index tile_steps = 512;
 
   bool along = false;
@@ -44,7 +47,7 @@ struct BlockOrder {
     } else {
       // An exact result is the same either way, so a lone strided block can be gathered into rows.
       const bool alone = in_order && call.size(call.all_axes() & ~axes) < lane_total / 2;
-      along = (pitch() <= 1 || alone) && extents[axis] > lane_total;
+      along = (pitch() <= 1 || alone) && extents[axis] > short_row;
     }
 
     whole_extent = extents[axis];

@@ -49,19 +49,6 @@ LANEWISE_INLINE T read_carried(const T* source) {
   return value;
 }
 
-/// Transposes a square of batches in registers.
-template <class A, std::size_t Distance = Batch<A>::size / 2>
-LANEWISE_INLINE void transpose_square(Batches<A, Batch<A>::size>& square) {
-  constexpr std::size_t size = Batch<A>::size;
-  unroll<size>([&](std::size_t i) {
-    if ((i & Distance) != 0) return;
-    const auto [low, high] = interleave(square[i], square[i | Distance]);
-    square[i] = low;
-    square[i | Distance] = high;
-  });
-  if constexpr (Distance > 1) transpose_square<A, Distance / 2>(square);
-}
-
 /// From contiguous columns to contiguous rows.
 template <class T>
 LANEWISE_KERNEL LANEWISE_NOINLINE void transpose_plane(Plane target, Plane source, Index rows,
@@ -80,7 +67,7 @@ LANEWISE_KERNEL LANEWISE_NOINLINE void transpose_plane(Plane target, Plane sourc
         prefetch(reinterpret_cast<Address>(from) + ahead);
         if (static_cast<int>(i) + 1 < width) from += source.column_stride;
       });
-      transpose_square<A>(square);
+      transpose_batches<A>(square);
       unroll<Batch<A>::size>([&](std::size_t i) {
         if (static_cast<int>(i) < height)
           store_carried(target.at<T>(row + static_cast<Index>(i), column), square[i], width);

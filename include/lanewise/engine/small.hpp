@@ -60,7 +60,7 @@ inline bool reduce_few_rows(const Call& call, AxisSet axes, const Reducer& reduc
   FewRows matrix(call, axes);
   const Index rows = matrix.rows(), width = matrix.width(), size = reducer.lane_size;
   const Index lane_total = size == 4 ? max_lanes : max_lanes / 2;
-  if (!matrix.usable || width <= lane_total || rows > lane_total ||
+  if (!matrix.usable || width <= BlockOrder::short_row || rows > lane_total ||
       rows * width > BlockOrder::tile_steps * lane_total)
     return false;
 

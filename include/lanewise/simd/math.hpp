@@ -66,8 +66,8 @@ LANEWISE_INLINE Batch<A> fractional_power(Batch<A> x) {
 /// result to zero.
 template <class A>
 LANEWISE_INLINE Batch<A> quick_exponential(Batch<A> x) {
-  const auto exponent = opaque(x * std::numbers::log2e_v<A>);
 #ifdef LANEWISE_AVX512
+  const auto exponent = opaque(x * std::numbers::log2e_v<A>);
   constexpr int to_nearest = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC;
   Batch<A> fraction;
   if constexpr (std::is_same_v<A, float>) {
@@ -77,9 +77,12 @@ LANEWISE_INLINE Batch<A> quick_exponential(Batch<A> x) {
   }
   return times_power(fractional_power(fraction), exponent - fraction);
 #else
-  const auto held = bounded<A>(exponent, -exponent_bias<A>, exponent_bias<A> + 1);
-  const auto whole = round_small(held);
-  return opaque(fractional_power(held - whole) * power_from(whole));
+  constexpr A ln2 = std::numbers::ln2_v<A>, bias = rounding_bias<A> + exponent_bias<A>;
+  const Batch<A> log2e(std::numbers::log2e_v<A>);
+  x = bounded<A>(x, -exponent_bias<A> * ln2, (exponent_bias<A> + 1) * ln2);
+  const auto biased = multiply_add(x, log2e, Batch<A>(bias));
+  const auto power = xsimd::bitwise_cast<A>(xsimd::bitwise_cast<BitsOf<A>>(biased) << fraction_bits<A>);
+  return opaque(fractional_power(multiply_subtract(x, log2e, opaque(biased - bias))) * power);
 #endif
 }
 

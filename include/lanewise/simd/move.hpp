@@ -71,7 +71,13 @@ LANEWISE_INLINE void store_bits(void* target, Batch<A> x, int count) {
 #ifdef LANEWISE_AVX512
   _mm512_mask_storeu_epi32(target, first_lanes<float>(count * static_cast<int>(sizeof(A) / 4)),
                            xsimd::bitwise_cast<std::int32_t>(x));
-#else  // The masked store of AVX2 is slower than this on AMD processors.
+#elif defined(LANEWISE_AVX2)
+  if (count == lanes<A>) [[likely]]
+    return store_bits(target, x, Whole{});
+  _mm256_maskstore_epi32(static_cast<int*>(target),
+                         first_lanes<std::int32_t>(count * static_cast<int>(sizeof(A) / 4)),
+                         xsimd::bitwise_cast<std::int32_t>(x));
+#else
   store_by_buffer<lanes<A>>(static_cast<A*>(target), count, [&](A* whole) { store_bits(whole, x, Whole{}); });
 #endif
 }
@@ -218,6 +224,22 @@ LANEWISE_INLINE Batches<A, 2> interleave(Batch<A> a, Batch<A> b) {
   using F = std::conditional_t<sizeof(A) == 4, float, double>;
   const Batch<F> first = xsimd::bitwise_cast<F>(a), second = xsimd::bitwise_cast<F>(b);
   return {xsimd::bitwise_cast<A>(zip_lo(first, second)), xsimd::bitwise_cast<A>(zip_hi(first, second))};
+#endif
+}
+
+/// Transposes a square of batches in registers.
+template <class A, std::size_t Distance = Batch<A>::size / 2>
+LANEWISE_INLINE void transpose_batches(Batches<A, Batch<A>::size>& square) {
+#ifdef LANEWISE_AVX2  // Which has no single instruction to interleave.
+  xsimd::transpose(square.data(), square.data() + square.size());
+#else
+  unroll<Batch<A>::size>([&](std::size_t i) {
+    if ((i & Distance) != 0) return;
+    const auto [low, high] = interleave(square[i], square[i | Distance]);
+    square[i] = low;
+    square[i | Distance] = high;
+  });
+  if constexpr (Distance > 1) transpose_batches<A, Distance / 2>(square);
 #endif
 }
 
