@@ -10,7 +10,7 @@ enum class Fold {
   prepared,        // Like `first`, but its last parameter is at first what the accumulator's `prepare` gave.
   prepared_again,  // Like `prepared`, where `prepare` has read the whole tile.
   again,           // Follows another, and finds the tile in cache.
-  rare,            // Only unusual data need it, so its code is kept small. Its steps must not round.
+  rare,            // Only unusual data need it, so its code is kept small. It may be one long chain.
 };
 
 }  // namespace lanewise::inline LANEWISE_ISA::detail

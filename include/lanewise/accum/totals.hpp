@@ -72,15 +72,13 @@ struct CompensatedSum {
   }
 
   LANEWISE_INLINE static CompensatedSum of(const auto& bundle) {
-    // Leaves room for 2^48 such tiles.
-    constexpr A headroom = power_of_two<A, -48>;
     Batch<A> factor(1);
     for (bool again = false;; again = true) {
       const auto [total, lost] = bundle.template fold<AddingExactly<A>>(Add{}, factor);
-      const auto fits = (abs(total) < highest<A> * headroom) & (lost == lost);
+      const auto fits = (abs(total) < highest<A> * headroom<A>)&(lost == lost);
       if (again || all(fits)) [[likely]]
         return {total, lost, factor};
-      factor = select(fits, factor, Batch<A>(headroom));
+      factor = select(fits, factor, Batch<A>(headroom<A>));
     }
   }
 

@@ -55,7 +55,6 @@ struct Along {
     auto held = hold(Place<Repeated>{row, 0, {}});
     const auto step_at = [&](const auto& so_far, Index i, auto count) LANEWISE_LAMBDA {
       const Index column = i * lanes<A>;
-
       return take_step<Monoid, A>(step, so_far,
                                   read(Place<decltype(count), decltype(held)>{row, column, count, held}),
                                   lane_numbers<BitsOf<A>>(), column, parameters...);

@@ -46,6 +46,10 @@ struct Binder {
   }
 };
 
+inline void require_fraction(const Call& call, const char* name, double value) {
+  require(value >= 0 && value <= 1, call.operation, name, " ", value, " is outside 0 to 1");
+}
+
 /// Binds a whole argument. A plain view is then seldom broadcast along rows, and need not pay for that.
 template <Input T>
 auto bind_argument(Binder binder, const T& x) {

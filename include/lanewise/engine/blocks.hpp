@@ -21,12 +21,12 @@ class BlockRunner {
         lead_(*leading_operand(call, reducer.reads.operands, axes)),
         extents_(call.extents),
         order_(call, reducer.reads.operands | call.tee_operands(), empty_ ? 0 : axes, lead_, extents_,
-               lane_total(), reducer.in_order),
+               reducer.lane_total(), reducer.in_order),
         panels_(call,
                 reducer.reads.operands | call.tee_operands() | passes.per_element.operands |
                     passes.per_block.operands,
-                call.all_axes() & ~axes, lead_, extents_, order_, lane_total(),
-                passes.per_element.program != nullptr),
+                call.all_axes() & ~axes, lead_, extents_, order_, reducer.lane_total(),
+                passes.per_element.written != 0),
         pitch_((order_.repeat * panels_.blocks * order_.run * reducer.lane_size + 2 * batch_bytes - 1) &
                -batch_bytes) {
     for (const int index : Members{panels_.axis != no_axis ? reducer.statistics : 0}) {
@@ -56,7 +56,6 @@ class BlockRunner {
     Index slots;
   };
 
-  Index lane_total() const { return reducer_.lane_size == 4 ? max_lanes : max_lanes / 2; }
   Index state_bytes() const { return reducer_.state_fields * pitch_; }
   /// One set of states for the result, and one for each level of the tree.
   Index stack_bytes() const { return (floor_log2(order_.tiles) + 2) * state_bytes(); }
@@ -96,7 +95,7 @@ class BlockRunner {
       }
     };
 
-    if (passes_.per_element.program == nullptr || empty_) {
+    if (passes_.per_element.written == 0 || empty_) {
       Stager reads(call_, reducer_.reads, tile_);
       return for_each_panel([&](const Panel& panel) { finish(reduce_panel(reads, panel, states), panel); });
     }

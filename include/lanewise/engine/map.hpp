@@ -143,7 +143,7 @@ auto mapping_with(const Call& call, const Outer& outer, Function function, const
 inline void run_pass(Call& call, const Pass& pass) {
   isolate(call, [&] {
     const Index size = call.size(call.all_axes());
-    if (size == 0) return;
+    if (size == 0 || (pass.written == 0 && call.tee_count == 0)) return;
     if (size < 2 * thread_grain && map_few_rows(call, pass)) return;
     const int workers = workers_for(call.on, size, thread_grain);
     const Grid grid(call, pass, call.all_axes(), call.extents, workers);

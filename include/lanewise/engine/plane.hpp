@@ -158,8 +158,8 @@ LANEWISE_KERNEL void copy_plane(Plane target, Plane source, Index rows, Index co
     for (Index row = 0; row < rows; ++row) {
       Index column = 0;
       if constexpr (loads_alternate<T>) {
-        for (; to_rows && source.column_stride == 2 * size && column + lanes<A> <= columns;
-             column += lanes<A>) {
+        const bool alternate = target.column_stride == size && source.column_stride == 2 * size;
+        for (; alternate && column + lanes<A> <= columns; column += lanes<A>) {
           prefetch(reinterpret_cast<Address>(source.at<T>(row, column)) + 1024);
           store_carried(target.at<T>(row, column), load_alternate<A>(source.at<T>(row, column)), Whole{});
         }

@@ -28,6 +28,8 @@ struct Reducer {
   Index state_fields;
   OperandSet statistics;
   bool in_order;
+
+  Index lane_total() const { return lane_size == 4 ? max_lanes : max_lanes / 2; }
 };
 
 /// What follows the reduction of a panel. A pass without a program is left out.

@@ -18,12 +18,13 @@ class FewRows {
     }
   }
 
-  /// Points at operands whose rows are contiguous, or if they are `held`, constant.
-  void point(OperandSet operands, OperandSet held) {
+  /// Points at operands that are contiguous `along` an axis, or if they are `held`, constant.
+  void point(OperandSet operands, OperandSet held, int along) {
     for (const int index : Members{operands}) {
       const Operand& operand = call_.operands[index];
-      usable &= operand.role != Role::index &&
-                operand.strides[column_axis] == (held >> index & 1 ? 0 : operand.element_size);
+      const bool fits =
+          along == no_axis || operand.strides[along] == (held >> index & 1 ? 0 : operand.element_size);
+      usable &= fits && operand.role != Role::index;
       streams[index] = {operand.address, operand.strides[row_axis], -1, false, 0};
     }
   }
@@ -49,7 +50,7 @@ inline bool map_few_rows(const Call& call, const Pass& pass) {
   while (last > 0 && call.extents[last] == 1) --last;
   FewRows matrix(call, last < 0 ? 0 : 1u << last);
   if (!matrix.usable || (matrix.rows() > 1 && matrix.width() < max_lanes)) return false;
-  matrix.point(pass.operands, pass.held);
+  matrix.point(pass.operands, pass.held, matrix.column_axis);
   if (matrix.usable) pass.by_rows(pass.program, matrix.tile(matrix.rows(), matrix.width()));
   return matrix.usable;
 }
@@ -59,20 +60,16 @@ inline bool reduce_few_rows(const Call& call, AxisSet axes, const Reducer& reduc
                             const BlockPasses& passes) {
   FewRows matrix(call, axes);
   const Index rows = matrix.rows(), width = matrix.width(), size = reducer.lane_size;
-  const Index lane_total = size == 4 ? max_lanes : max_lanes / 2;
+  const Index lane_total = reducer.lane_total();
   if (!matrix.usable || width <= BlockOrder::short_row || rows > lane_total ||
       rows * width > BlockOrder::tile_steps * lane_total)
     return false;
 
   const Pass& per_element = passes.from_kept.program != nullptr ? passes.from_kept : passes.per_element;
   const OperandSet kept = passes.from_kept.operands & ~passes.per_element.operands;
-  matrix.point((reducer.reads.operands | per_element.operands) & ~kept,
-               reducer.reads.held | per_element.held);
-  for (const int index : Members{passes.per_block.operands & ~reducer.statistics}) {
-    const Operand& operand = call.operands[index];
-    matrix.usable &= rows == 1 || operand.strides[matrix.row_axis] == operand.element_size;
-    matrix.streams[index] = {operand.address, operand.strides[matrix.row_axis], -1, false, 0};
-  }
+  matrix.point((reducer.reads.operands | per_element.operands) & ~kept, reducer.reads.held | per_element.held,
+               matrix.column_axis);
+  matrix.point(passes.per_block.operands & ~reducer.statistics, 0, matrix.row_axis);
   if (!matrix.usable) return false;
 
   constexpr Index pitch = 2 * batch_bytes;
@@ -91,7 +88,7 @@ inline bool reduce_few_rows(const Call& call, AxisSet axes, const Reducer& reduc
   const Tile tile = matrix.tile(rows, width);
   reducer.along(reducer.reads.program, tile, 0, states);
   reducer.finish(reducer.finisher, states, statistics, rows);
-  if (per_element.program != nullptr) per_element.by_rows(per_element.program, tile);
+  if (per_element.written != 0) per_element.by_rows(per_element.program, tile);
   if (passes.per_block.program != nullptr)
     passes.per_block.by_rows(passes.per_block.program, matrix.tile(1, rows));
   return true;

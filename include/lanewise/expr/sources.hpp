@@ -3,6 +3,7 @@
 // Expressions that do more than arithmetic: users' functions, coordinates, channels and stores on the
 // way.
 
+#include <lanewise/expr/sinks.hpp>
 #include <lanewise/expr/user_rules.hpp>
 
 namespace lanewise::inline LANEWISE_ISA {
@@ -145,14 +146,14 @@ auto per_channel(Values&& values, const X& x, Integer axis = 1) {
       {}, to_node(std::forward<Values>(values)), spread, 1u << channel_axis | (per_sample ? 1u : 0u)};
 }
 
-/// Stores `source` to `target`, once, when the expression is evaluated, and yields what it stored.
+/// Stores `source` to `target`, once, when the expression is evaluated, and yields what it stored. One tee
+/// may stand only once in a call.
 ///
 /// Errors, at evaluation: `source` does not broadcast to `target`, or `target` would itself be broadcast.
 template <Input Source, Viewable Target>
 auto tee(Source&& source, Target&& target) {
-  static_assert(WritableView<Target>, "lanewise: an output must not be const");
   return detail::Tee<detail::NodeOf<Source>, ValueOf<Target>>{
-      {}, detail::to_node(std::forward<Source>(source)), detail::as_view(target)};
+      {}, detail::to_node(std::forward<Source>(source)), detail::to_sink(std::forward<Target>(target))};
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA

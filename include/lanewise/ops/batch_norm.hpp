@@ -1,7 +1,6 @@
 #pragma once
 
 #include <lanewise/ops/channels.hpp>
-#include <lanewise/ops/normalize_backward.hpp>
 
 namespace lanewise::inline LANEWISE_ISA {
 
@@ -108,8 +107,7 @@ void batch_norm_train(const X& x, const Gamma& gamma, const Beta& beta, Y&& y, R
   using namespace detail;
   const Dims& shape = shape_of("batch_norm_train", x);
   Call call("batch_norm_train", shape, options.on);
-  require(options.momentum >= 0 && options.momentum <= 1, call.operation, "momentum ", options.momentum,
-          " is outside 0 to 1");
+  require_fraction(call, "momentum", options.momentum);
   const Channels channels(call, options.channel_axis);
   const AxisSet axes = batch_axes(call, channels);
   const auto input = bind_numbers(call, x);
@@ -140,19 +138,11 @@ void batch_norm_train(const X& x, const Gamma& gamma, const Beta& beta, Y&& y, R
 template <Input DY, Expression X, Input Gamma, Sink DX, Sink DGamma, Sink DBeta>
 void batch_norm_train_backward(const DY& dy, const X& x, const Gamma& gamma, DX&& dx, DGamma&& dgamma,
                                DBeta&& dbeta, const BatchNormTrainOptions& options = {}) {
-  using namespace detail;
-  const Dims& shape = shape_of("batch_norm_train_backward", x);
-  Call call("batch_norm_train_backward", shape, options.on);
-  const Channels channels(call, options.channel_axis);
-  const AxisSet axes = batch_axes(call, channels);
-  const auto input = bind_numbers(call, x);
-  const auto incoming = bind_numbers(call, dy);
-  const auto scale = channels.input("gamma", gamma);
-  const auto of_input = bind_result(call, "dx", dx);
-  const auto of_scale = channels.output("dgamma", dgamma);
-  const auto of_shift = channels.output("dbeta", dbeta);
-  normalize_backward<ToUnitVariance, true>(call, axes, axes, options.eps, incoming, input, scale, of_input,
-                                           of_scale, of_shift);
+  const auto find_axes = [](detail::Call& call, const detail::Channels& channels) {
+    return detail::batch_axes(call, channels);
+  };
+  detail::normalize_channels_backward("batch_norm_train_backward", find_axes, dy, x, gamma, dx, dgamma, dbeta,
+                                      options);
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA

@@ -1,6 +1,8 @@
 #pragma once
 
-#include <lanewise/engine/binder.hpp>
+// What the norms with parameters per channel share.
+
+#include <lanewise/ops/normalize_backward.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
@@ -39,5 +41,24 @@ class Channels {
 
   Call& call_;
 };
+
+/// `find_axes(call, channels)` gives the axes of a block, and may split the channel axis for that.
+void normalize_channels_backward(const char* operation, const auto& find_axes, const auto& dy, const auto& x,
+                                 const auto& gamma, auto& dx, auto& dgamma, auto& dbeta,
+                                 const auto& options) {
+  const Dims& shape = shape_of(operation, x);
+  Call call(operation, shape, options.on);
+  const Channels channels(call, options.channel_axis);
+  const auto input = bind_numbers(call, x);
+  const auto incoming = bind_numbers(call, dy);
+  const auto scale = channels.input("gamma", gamma);
+  const auto of_input = bind_result(call, "dx", dx);
+  const auto of_scale = channels.output("dgamma", dgamma);
+  const auto of_shift = channels.output("dbeta", dbeta);
+  const AxisSet axes = find_axes(call, channels);
+  const AxisSet within_group = call.rank > shape.size() ? 2u << channels.axis : 0;
+  normalize_backward<ToUnitVariance, true>(call, axes, axes & ~within_group, options.eps, incoming, input,
+                                           scale, of_input, of_scale, of_shift);
+}
 
 }  // namespace lanewise::inline LANEWISE_ISA::detail

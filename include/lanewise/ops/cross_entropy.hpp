@@ -146,8 +146,7 @@ void softmax_grad(const P& p, const LabelsGiven& labels, DX&& dx, const SoftmaxG
   using namespace detail;
   const Dims& shape = shape_of("softmax_grad", p);
   Call call("softmax_grad", shape, options.on);
-  require(options.alpha >= 0 && options.alpha <= 1, call.operation, "alpha ", options.alpha,
-          " is outside 0 to 1");
+  require_fraction(call, "alpha", options.alpha);
   const auto input = bind_numbers(call, p);
   const auto output = bind_result(call, "dx", dx);
   const Labels rows(call, labels, options.axis, options.ignore);
@@ -176,8 +175,7 @@ double cross_entropy(const Logits& logits, const LabelsGiven& labels, DLogits&& 
   const Dims& shape = shape_of("cross_entropy", logits);
   Call call("cross_entropy", shape, options.on);
   const double smoothing = options.label_smoothing;
-  require(smoothing >= 0 && smoothing <= 1, call.operation, "label_smoothing ", smoothing,
-          " is outside 0 to 1");
+  require_fraction(call, "label_smoothing", smoothing);
   const auto input = bind_numbers(call, logits);
   const auto output = bind_result(call, "dlogits", dlogits);
   const Labels rows(call, labels, options.axis, options.ignore);

@@ -111,7 +111,7 @@ class RowSums {
   /// The same total at a scale where no partial sum can overflow.
   LANEWISE_COLD Batch<A> total_with_headroom(Batch<A> present, Index start, Index end, Index column,
                                              int count) const {
-    constexpr A scale = power_of_two<A, -48>;
+    constexpr A scale = headroom<A>;
     const auto read = source_.template reader<A>(tile_.streams);
     Sum sum = AddingExactly<A>::start();
     for (Index i = start; i < end; ++i) {

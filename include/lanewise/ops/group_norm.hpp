@@ -1,7 +1,6 @@
 #pragma once
 
 #include <lanewise/ops/channels.hpp>
-#include <lanewise/ops/normalize_backward.hpp>
 
 namespace lanewise::inline LANEWISE_ISA {
 
@@ -71,20 +70,11 @@ void instance_norm(const X& x, const Gamma& gamma, const Beta& beta, Y&& y,
 template <Input DY, Expression X, Input Gamma, Sink DX, Sink DGamma, Sink DBeta>
 void group_norm_backward(const DY& dy, const X& x, const Gamma& gamma, DX&& dx, DGamma&& dgamma,
                          DBeta&& dbeta, const GroupNormOptions& options) {
-  using namespace detail;
-  const Dims& shape = shape_of("group_norm_backward", x);
-  Call call("group_norm_backward", shape, options.on);
-  const Channels channels(call, options.channel_axis);
-  const auto input = bind_numbers(call, x);
-  const auto incoming = bind_numbers(call, dy);
-  const auto scale = channels.input("gamma", gamma);
-  const auto of_input = bind_result(call, "dx", dx);
-  const auto of_scale = channels.output("dgamma", dgamma);
-  const auto of_shift = channels.output("dbeta", dbeta);
-  const AxisSet axes = split_into_groups(call, channels, options.groups);
-  const AxisSet spatial = axes & ~(2u << channels.axis);
-  normalize_backward<ToUnitVariance, true>(call, axes, spatial, options.eps, incoming, input, scale, of_input,
-                                           of_scale, of_shift);
+  const auto find_axes = [&](detail::Call& call, const detail::Channels& channels) {
+    return detail::split_into_groups(call, channels, options.groups);
+  };
+  detail::normalize_channels_backward("group_norm_backward", find_axes, dy, x, gamma, dx, dgamma, dbeta,
+                                      options);
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA

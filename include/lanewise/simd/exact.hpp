@@ -26,6 +26,10 @@ inline constexpr int exponent_bias = std::numeric_limits<A>::max_exponent - 1;
 template <class A, int Exponent>
 inline constexpr A power_of_two = bit_cast<A>(BitsOf<A>{Exponent + exponent_bias<A>} << fraction_bits<A>);
 
+/// A scale at which a sum of any length stays finite.
+template <class A>
+inline constexpr A headroom = power_of_two<A, -48>;
+
 /// `a * b + c`, in one rounding where the processor can.
 template <class A>
 LANEWISE_INLINE Batch<A> multiply_add(Batch<A> a, Batch<A> b, Batch<A> c) {
