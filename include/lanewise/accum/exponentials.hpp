@@ -32,7 +32,7 @@ struct Exponentials {
   }
 
   LANEWISE_INLINE static Batch<A> prepare(const auto& bundle) {
-    const auto values = bundle.through([](const auto& x) { return value_of(x); });
+    auto values = bundle.through([](const auto& x) { return value_of(x); });
     return smaller(Largest<A>::template of<Fold::first>(values), Batch<A>(highest<A>));
   }
 

@@ -108,7 +108,7 @@ struct ExtremumAt {
     if constexpr (Real<A>) {
       if (any(isnan(sum))) {
         const auto mark = [](Batch<A> x) { return select(isnan(x), Batch<A>(0), Batch<A>(worst<A, Goal>)); };
-        const auto marked = bundle.through(mark).template fold<Monoid, Fold::rare>(step);
+        auto marked = bundle.through(mark).template fold<Monoid, Fold::rare>(step);
         best = select(marked[0] == A{0}, Batch<A>(not_a_number<A>), best);
         position = select(marked[0] == A{0}, marked[1], position);
       }

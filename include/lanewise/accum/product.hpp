@@ -31,11 +31,11 @@ struct Product {
     static Lanes merge(Lanes a, Lanes b) {
       a = normalized(a);
       b = normalized(b);
-      const auto [product, lost] = two_product(a[0], b[0]);
+      auto [product, lost] = two_product(a[0], b[0]);
       const auto rest = multiply_add(a[0], b[1], multiply_add(a[1], b[0], lost));
       // Moves the error into the value before it can grow, unless that would lose an infinity or a sign
       // of zero.
-      const auto [sum, left] = two_sum(product, rest);
+      auto [sum, left] = two_sum(product, rest);
       const auto ordinary = isfinite(product) & (product != A{0});
       return {select(ordinary, sum, product), select(ordinary, left, Batch<A>(0)), a[2] + b[2],
               smaller(a[3], b[3])};
@@ -47,8 +47,8 @@ struct Product {
   Product merge(const Product& other) const {
     const auto merged =
         Monoid::merge({value, error, Batch<A>(0), value}, {other.value, other.error, Batch<A>(0), value});
-    const auto both = two_sum(exponent, other.exponent);
-    const auto all_three = two_sum(both.value, merged[2]);
+    auto both = two_sum(exponent, other.exponent);
+    auto all_three = two_sum(both.value, merged[2]);
     return {merged[0], merged[1], all_three.value,
             exponent_error + other.exponent_error + both.error + all_three.error};
   }
@@ -58,13 +58,13 @@ struct Product {
   LANEWISE_INLINE static Product of(const auto& bundle) {
     using Lanes = typename Monoid::Lanes;
     Lanes found = bundle.template fold<Monoid>([](const Lanes& so_far, Batch<A> x) {
-      const auto [product, lost] = two_product(so_far[0], x);
+      auto [product, lost] = two_product(so_far[0], x);
       return Lanes{product, multiply_add(so_far[1], x, lost), so_far[2], smaller(abs(product), so_far[3])};
     });
     const auto safe =
         (isfinite(found[0]) & (found[3] > power_of_two<A, -exponent_bias<A> * 3 / 4>)) | ~bundle.used();
     if (!all(safe)) {
-      const Lanes careful = bundle.template fold<Monoid, Fold::rare>([](const Lanes& so_far, Batch<A> x) {
+      Lanes careful = bundle.template fold<Monoid, Fold::rare>([](const Lanes& so_far, Batch<A> x) {
         return Monoid::merge(so_far, {x, Batch<A>(0), Batch<A>(0), x});
       });
       unroll<3>([&](std::size_t i) { found[i] = select(safe, found[i], careful[i]); });

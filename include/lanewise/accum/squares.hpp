@@ -23,7 +23,7 @@ template <class State, class A = typename State::Lane>
 LANEWISE_INLINE State at_safe_scale(const auto& bundle, const auto&... prepared) {
   Batch<A> scale(1);
   for (bool again = false;; again = true) {
-    const State state = State::at_scale(bundle, scale, prepared...);
+    State state = State::at_scale(bundle, scale, prepared...);
     const auto safe = state.is_safe() | ~bundle.used();
     if (again || all(safe)) [[likely]]
       return state;
@@ -51,7 +51,7 @@ struct Squares {
   }
 
   Squares merge(const Squares& other) const {
-    const Squares a = limited(other.scale), b = other.limited(scale);
+    Squares a = limited(other.scale), b = other.limited(scale);
     return {a.scale, a.squares + b.squares};
   }
 
@@ -94,7 +94,7 @@ struct Deviations {
   }
 
   Deviations merge(const Deviations& other) const {
-    const Deviations a = limited(other.scale), b = other.limited(scale);
+    Deviations a = limited(other.scale), b = other.limited(scale);
     const auto total = a.count + b.count;
     const auto distance = opaque(b.mean - a.mean) + opaque(b.mean_error - a.mean_error);
     // The mean moves from the side with more elements, so that the step, which is rounded, is the
@@ -102,7 +102,7 @@ struct Deviations {
     const auto from_b = b.count > a.count;
     const auto step =
         opaque(distance * quotient<A>(select(from_b, -a.count, b.count), larger(total, Batch<A>(1))));
-    const auto [merged_mean, error] =
+    auto [merged_mean, error] =
         two_sum(select(from_b, b.mean, a.mean), opaque(select(from_b, b.mean_error, a.mean_error) + step));
     return {a.scale, total, merged_mean, error,
             multiply_add(abs(distance * step), larger(a.count, b.count), a.squares + b.squares)};
@@ -132,13 +132,13 @@ struct Deviations {
     };
     const auto count = static_cast<A>(bundle.length);
     for (int retries = 3;; --retries) {
-      const auto [sum, squares] =
+      auto [sum, squares] =
           bundle.template fold<Adding<A, 2>, Fold::prepared>(add_deviation, scale, opaque(minus_guess));
       const auto miss = quotient<A>(sum, count);
       const auto excess = opaque(miss * sum);
       const auto poor = excess > squares * A{0.375};
       if (retries == 0 || xsimd::none(poor & bundle.used())) [[likely]] {
-        const auto [found, error] = two_sum(-opaque(minus_guess), miss);
+        auto [found, error] = two_sum(-opaque(minus_guess), miss);
         return {scale, Batch<A>(count), found, error, larger(Batch<A>(0), squares - excess)};
       }
       minus_guess = select(poor, opaque(minus_guess) - miss, minus_guess);

@@ -46,7 +46,7 @@ struct AddingExactly {
 
   static Lanes start() { return {Batch<A>(0), Batch<A>(0)}; }
   static Lanes merge(const Lanes& a, const Lanes& b) {
-    const auto [sum, lost] = two_sum(a[0], b[0]);
+    auto [sum, lost] = two_sum(a[0], b[0]);
     return {sum, opaque(lost + opaque(a[1] + b[1]))};
   }
 };
@@ -72,14 +72,14 @@ struct CompensatedSum {
   }
 
   LANEWISE_INLINE static CompensatedSum of(const auto& bundle) {
-    Batch<A> factor(1);
-    for (bool again = false;; again = true) {
-      const auto [total, lost] = bundle.template fold<AddingExactly<A>>(Add{}, factor);
-      const auto fits = (abs(total) < highest<A> * headroom<A>)&(lost == lost);
-      if (again || all(fits)) [[likely]]
-        return {total, lost, factor};
-      factor = select(fits, factor, Batch<A>(headroom<A>));
-    }
+    auto [total, lost] = bundle.template fold<AddingExactly<A>>(Add{});
+    const auto fits = (abs(total) < highest<A> * headroom<A>)&(lost == lost);
+    if (all(fits)) [[likely]]
+      return {total, lost, Batch<A>(1)};
+    auto [small_total, small_lost] =
+        bundle.through(Shrink{}).template fold<AddingExactly<A>, Fold::again>(Add{});
+    return {select(fits, total, small_total), select(fits, lost, small_lost),
+            select(fits, Batch<A>(1), Batch<A>(headroom<A>))};
   }
 
   /// The sum divided by `count`. An infinite sum has no meaningful error.
@@ -89,19 +89,22 @@ struct CompensatedSum {
 
  private:
   struct Add {
-    /// TwoSum, with half of its steps as multiply-adds, since many processors run those on other ports.
-    LANEWISE_INLINE Batches<A, 2> operator()(const Batches<A, 2>& so_far, Batch<A> x, Batch<A> factor) const {
-      const auto next = multiply_add(x, factor, so_far[0]);
-      const auto added = opaque(next - so_far[0]);
-      const auto lost_of_x = multiply_subtract(x, factor, added);
-      const auto lost_of_sum = multiply_add(opaque(next - added), opaque(Batch<A>(-1)), so_far[0]);
-      return {next, so_far[1] + opaque(lost_of_sum + lost_of_x)};
+    LANEWISE_INLINE Batches<A, 2> operator()(const Batches<A, 2>& so_far, Batch<A> x) const {
+      auto [next, lost] = compensated_add(so_far[0], so_far[1], opaque(x));
+      return {next, lost};
     }
 
-    LANEWISE_INLINE Batches<A, 2> operator()(const Batches<A, 2>& so_far, const Batches<A, 2>& factors,
-                                             Batch<A> factor) const {
-      const auto [product, lost] = two_product(factors[0] * factor, factors[1]);
-      return AddingExactly<A>::merge(so_far, {product, lost});
+    LANEWISE_INLINE Batches<A, 2> operator()(const Batches<A, 2>& so_far,
+                                             const Batches<A, 2>& factors) const {
+      auto [product, lost] = two_product(factors[0], factors[1]);
+      return (*this)({so_far[0], opaque(so_far[1] + lost)}, product);
+    }
+  };
+
+  struct Shrink {
+    Batch<A> operator()(Batch<A> x) const { return opaque(x) * headroom<A>; }
+    Batches<A, 2> operator()(const Batches<A, 2>& factors) const {
+      return {opaque((*this)(factors[0])), factors[1]};
     }
   };
 };

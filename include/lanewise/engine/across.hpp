@@ -50,8 +50,8 @@ struct Across {
         return stored<Monoid>(result_at<Monoid>(sweep.results, first_column));
       }
     }
-    const auto read = values.reader();
-    const auto hold = values.holder();
+    auto read = values.reader();
+    auto hold = values.holder();
     return fold_rounds<Monoid>(length, [&](Index top, Index bottom) LANEWISE_LAMBDA {
       auto chain = Monoid::start();
       fold_down<Monoid>(chain, read, hold, top, bottom, first_column, blocks, step, parameters...);
@@ -75,10 +75,10 @@ struct Across {
   template <class Monoid, Fold Kind, class Step, class... Parameters>
   LANEWISE_KERNEL LANEWISE_NOINLINE static void sweep_tile(const Values& source, const Sweep<A>& given,
                                                            Index rows, Step step, Parameters... parameters) {
-    const auto read = source.reader();
-    const auto hold = source.holder();
+    auto read = source.reader();
+    auto hold = source.holder();
 
-    const Sweep<A> all{given.results, given.width, given.prepared, false};
+    Sweep<A> all{given.results, given.width, given.prepared, false};
     for (Index top = 0; top < rows; top += chain_steps) {
       for_each_batch<A>(
           all.width, [&, bottom = lesser(top + chain_steps, rows)](Index column, auto count) LANEWISE_LAMBDA {

@@ -30,8 +30,8 @@ struct Along {
   LANEWISE_KERNEL LANEWISE_NOINLINE typename Monoid::Lanes fold(Step step,
                                                                 const Parameters&... parameters) const {
     using Lanes = typename Monoid::Lanes;
-    const auto read = values.reader();
-    const auto hold = values.holder();
+    auto read = values.reader();
+    auto hold = values.holder();
     const Index first = first_row, elements = length;
     const auto count = static_cast<std::size_t>(blocks);
     std::array<Lanes, Batch<A>::size> rows;
@@ -68,7 +68,7 @@ struct Along {
         return step_at(so_far, i, Whole{});
       }
     };
-    const auto whole = static_cast<Index>(static_cast<std::size_t>(elements) / Batch<A>::size);
+    auto whole = static_cast<Index>(static_cast<std::size_t>(elements) / Batch<A>::size);
     const Index chained = Kind == Fold::rare ? 0 : whole & -4;
     auto total = Monoid::start();
     if constexpr (Kind != Fold::rare) {

@@ -56,7 +56,7 @@ LANEWISE_INLINE typename Monoid::Lanes fold_rounds(Index count, const auto& roun
   constexpr Index length = has_long_chains<Monoid> ? Index{1} << 32 : chain_steps;
   auto total = Monoid::start();
   for (Index i = 0; i < count; i += length) {
-    const auto part = round(i, lesser(i + length, count));
+    auto part = round(i, lesser(i + length, count));
     if (i == 0) {
       assign(total, part);
     } else {

@@ -31,7 +31,7 @@ struct Statistics : Lazy {
 
   template <std::same_as<A>>
   LANEWISE_INLINE auto reader(const Stream* streams) const {
-    const auto read = [&]<std::size_t... I>(std::index_sequence<I...>) {
+    auto read = [&]<std::size_t... I>(std::index_sequence<I...>) {
       return std::array{field(I).template reader<A>(streams)...};
     }(std::make_index_sequence<fields>{});
     return [read](const auto& at) LANEWISE_LAMBDA {
@@ -42,7 +42,7 @@ struct Statistics : Lazy {
   template <std::same_as<A>>
   LANEWISE_INLINE auto writer(const Stream* streams) const {
     return [first = first, streams](const auto& at, const Record& record) {
-      const auto values = fields_of<A>(record);
+      auto values = fields_of<A>(record);
       unroll<fields>([&](std::size_t i) {
         Store<A>{first + static_cast<int>(i)}.template writer<A>(streams)(at, values[i]);
       });
@@ -73,14 +73,14 @@ struct Mapping {
 
   LANEWISE_KERNEL static void by_rows(const void* program, const Tile& tile) {
     const auto& self = *static_cast<const Mapping*>(program);
-    const auto read = self.source.template reader<A>(tile.streams);
-    const auto write = self.target.template writer<A>(tile.streams);
-    const auto hold = self.outer.template reader<A>(tile.streams);
+    auto read = self.source.template reader<A>(tile.streams);
+    auto write = self.target.template writer<A>(tile.streams);
+    auto hold = self.outer.template reader<A>(tile.streams);
     const Index rows = tile.rows, width = tile.width;
     for (Index row = 0; row < rows; ++row) {
-      const auto held = hold(Place<Repeated>{row, 0, {}});
+      auto held = hold(Place<Repeated>{row, 0, {}});
       const auto step = [&](Index column, auto count) LANEWISE_LAMBDA {
-        const Place<decltype(count), std::remove_const_t<decltype(held)>> at{row, column, count, held};
+        Place<decltype(count), decltype(held)> at{row, column, count, held};
         write(at, read(at));
       };
       // A long row starts with a partial batch that aligns its stores. One loop does both ends of the
@@ -98,18 +98,18 @@ struct Mapping {
 
   LANEWISE_KERNEL static void by_columns(const void* program, const Tile& tile) {
     const auto& self = *static_cast<const Mapping*>(program);
-    const auto read = self.source.template reader<A>(tile.streams);
-    const auto write = self.target.template writer<A>(tile.streams);
+    auto read = self.source.template reader<A>(tile.streams);
+    auto write = self.target.template writer<A>(tile.streams);
     // A few rows share what is held. More would be too many streams for the caches.
     const Index rows = tile.rows, width = tile.width, group = 8;
-    const auto hold = self.outer.template reader<A>(tile.streams);
+    auto hold = self.outer.template reader<A>(tile.streams);
     for (Index top = 0; top < rows; top += group) {
       const Index bottom = lesser(top + group, rows);
       for_each_batch<A>(width, [&](Index column, auto count) LANEWISE_LAMBDA {
-        const auto held = hold(Place<decltype(count), Unmasked>{0, column, count});
+        auto held = hold(Place<decltype(count), Unmasked>{0, column, count});
         auto onward = looking_ahead<A>(count, width);
         for (Index row = top; row < bottom; ++row) {
-          const Place<decltype(onward), std::remove_const_t<decltype(held)>> at{row, column, onward, held};
+          Place<decltype(onward), decltype(held)> at{row, column, onward, held};
           write(at, read(at));
         }
       });

@@ -33,7 +33,7 @@ LANEWISE_INLINE Record load_record(Records records, Index slot) {
 
 template <class A, class Record, class Count = Whole>
 LANEWISE_INLINE void store_record(Records records, Index slot, const Record& record, Count count = {}) {
-  const auto fields = fields_of<A>(record);
+  auto fields = fields_of<A>(record);
   unroll<field_count<A, Record>>([&](std::size_t i) {
     store(reinterpret_cast<A*>(records.address + static_cast<Index>(i) * records.pitch) + slot, fields[i],
           count);
@@ -52,8 +52,8 @@ struct StateKernels {
   /// `from` may begin right after the `count` slots of `into`.
   LANEWISE_KERNEL static void merge(Records into, Records from, Index count) {
     for (Index slot = 0; slot < count; slot += lanes<A>) {
-      const auto before = load_record<A, State>(into, slot);
-      const State merged = before.merge(load_record<A, State>(from, slot));
+      auto before = load_record<A, State>(into, slot);
+      State merged = before.merge(load_record<A, State>(from, slot));
       store_record<A>(into, slot,
                       select_fields<A>(first_lanes<A>(lanes_for<A>(count - slot)), fields_of<A>(merged),
                                        fields_of<A>(before)));
@@ -62,7 +62,7 @@ struct StateKernels {
 
   template <class Finish>
   LANEWISE_KERNEL static void finish(const void* finisher, Records states, Records statistics, Index count) {
-    const Finish function = *static_cast<const Finish*>(finisher);
+    Finish function = *static_cast<const Finish*>(finisher);
     for (Index slot = 0; slot < count; slot += lanes<A>) {
       store_record<A>(statistics, slot, function(load_record<A, State>(states, slot)));
     }
@@ -83,11 +83,11 @@ struct TileKernels {
     const Index rows = tile.rows, width = tile.width;
     const Index together = rows == 1 ? 1 : lesser(BlockOrder::tile_steps * lanes<A> / width, lanes<A>);
     for (Index row = 0; row < rows; row += together) {
-      const Along<A, Values> bundle{{self.source, self.outer, tile.streams},
-                                    row,
-                                    static_cast<int>(lesser(together, rows - row)),
-                                    width,
-                                    offset};
+      Along<A, Values> bundle{{self.source, self.outer, tile.streams},
+                              row,
+                              static_cast<int>(lesser(together, rows - row)),
+                              width,
+                              offset};
       if constexpr (requires { State::prepare(bundle); }) {
         store_record<A>(states, row, State::of(bundle, State::prepare(bundle)));
       } else {
@@ -98,7 +98,7 @@ struct TileKernels {
 
   LANEWISE_KERNEL static void across(const void* program, const Tile& tile, Index offset, Records states) {
     const auto& self = *static_cast<const TileKernels*>(program);
-    const Values values{self.source, self.outer, tile.streams};
+    Values values{self.source, self.outer, tile.streams};
     const Index rows = tile.rows, width = tile.width, bundles = divide_up(width, lanes<A>);
     const Scratch<Batch<A>> memory(bundles * (1 + Sweep<A>::most_fields));
     Batch<A>* const prepared = memory.data();

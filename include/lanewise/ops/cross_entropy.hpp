@@ -92,7 +92,7 @@ struct LossTerms {
   static LossTerms none() { return {Exponentials<A>::none(), Batch<A>(0), Batch<A>(0), Batch<A>(0)}; }
 
   LossTerms merge(const LossTerms& other) const {
-    const auto merged = exponentials.merge(other.exponentials);
+    auto merged = exponentials.merge(other.exponentials);
     const auto gaps_from = [&](const LossTerms& part) {
       return multiply_add(opaque(merged.shift * gap_scale) - opaque(part.exponentials.shift * gap_scale),
                           part.count, part.gaps);
@@ -108,12 +108,12 @@ struct LossTerms {
   }
 
   LANEWISE_INLINE static LossTerms of(const auto& bundle, Batch<A> top) {
-    const auto found = Exponentials<A>::of(logits(bundle), top);
+    auto found = Exponentials<A>::of(logits(bundle), top);
     const auto add = [](const auto& so_far, const Batches<A, 2>& pair, Batch<A> shift) {
       return Batches<A, 2>{so_far[0] + pair[1],
                            so_far[1] + multiply_add(pair[0], Batch<A>(-gap_scale), shift)};
     };
-    const auto [chosen, distances] =
+    auto [chosen, distances] =
         bundle.template fold<Adding<A, 2>, Fold::again>(add, opaque(found.shift * gap_scale));
     return {found, chosen, distances, Batch<A>(static_cast<A>(bundle.length))};
   }

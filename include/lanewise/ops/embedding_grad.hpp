@@ -48,7 +48,7 @@ class RowSums {
 
   /// Sums the pieces that start in `[begin, end)`.
   LANEWISE_KERNEL void sum_pieces(Index begin, Index end) const {
-    const auto read = source_.template reader<A>(tile_.streams);
+    auto read = source_.template reader<A>(tile_.streams);
     const TableRows<T> table(table_);
     const Scratch<Sum> row_sums(batches_);
     const Index start = sorted_.start_of_row(begin);
@@ -74,9 +74,9 @@ class RowSums {
         for_each_batch<A>(tile_.width, [&](Index column, auto count) {
           Sum sum = first == i ? AddingExactly<A>::start() : sums[column / lanes<A>];
           for (Index j = first; j < last; ++j) {
-            const auto [value, lost] =
-                two_sum(sum[0], opaque(read(Place<decltype(count)>{sorted_.position(j), column, count})));
-            sum = {value, sum[1] + lost};
+            const auto term = opaque(read(Place<decltype(count)>{sorted_.position(j), column, count}));
+            auto [value, lost] = compensated_add(sum[0], sum[1], term);
+            sum = {value, lost};
           }
           sums[column / lanes<A>] = sum;
         });
@@ -94,7 +94,7 @@ class RowSums {
   }
 
   static Batch<A> rounded_total(Batch<A> present, const Sum& sum) {
-    const auto [value, lost] = two_sum(present, sum[0]);
+    auto [value, lost] = two_sum(present, sum[0]);
     return select(isfinite(value), value + opaque(lost + sum[1]), value);
   }
 
@@ -112,7 +112,7 @@ class RowSums {
   LANEWISE_COLD Batch<A> total_with_headroom(Batch<A> present, Index start, Index end, Index column,
                                              int count) const {
     constexpr A scale = headroom<A>;
-    const auto read = source_.template reader<A>(tile_.streams);
+    auto read = source_.template reader<A>(tile_.streams);
     Sum sum = AddingExactly<A>::start();
     for (Index i = start; i < end; ++i) {
       sum = AddingExactly<A>::merge(

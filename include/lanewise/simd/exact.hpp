@@ -74,6 +74,34 @@ LANEWISE_INLINE Twofold<A> two_sum(Batch<A> a, Batch<A> b) {
   return {sum, opaque(opaque(a - opaque(sum - from_b)) + opaque(b - from_b))};
 }
 
+/// Adds `x` to a sum and what it has lost so far. Half of the additions are written as multiply-adds, which
+/// many processors run on other ports.
+template <class A>
+LANEWISE_INLINE Twofold<A> compensated_add(Batch<A> sum, Batch<A> lost, Batch<A> x) {
+  const auto plus = [](Batch<A> a, Batch<A> b) {
+    return has_fma ? multiply_add(b, opaque(Batch<A>(1)), a) : opaque(a + b);
+  };
+  const auto minus = [](Batch<A> a, Batch<A> b) {
+    return has_fma ? multiply_add(b, opaque(Batch<A>(-1)), a) : opaque(a - b);
+  };
+  const auto next = opaque(sum + x);
+#ifdef LANEWISE_AVX512  // Which orders by magnitude in one instruction, as Neumaier's own form needs.
+  constexpr int greater_magnitude = 7, lesser_magnitude = 6;
+  Batch<A> big, small;
+  if constexpr (std::is_same_v<A, float>) {
+    big = _mm512_range_ps(sum, x, greater_magnitude);
+    small = _mm512_range_ps(sum, x, lesser_magnitude);
+  } else {
+    big = _mm512_range_pd(sum, x, greater_magnitude);
+    small = _mm512_range_pd(sum, x, lesser_magnitude);
+  }
+  return {next, plus(lost, minus(small, minus(next, big)))};
+#else
+  const auto added = opaque(next - sum);
+  return {next, opaque(lost + plus(minus(sum, minus(next, added)), minus(x, added)))};
+#endif
+}
+
 template <class A>
 LANEWISE_INLINE Twofold<A> two_product(Batch<A> a, Batch<A> b) {
   const auto product = opaque(a * b);

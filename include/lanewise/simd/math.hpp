@@ -112,7 +112,7 @@ LANEWISE_INLINE Batch<A> logarithm(Batch<A> x) {
 /// `log(1 + x)`: the logarithm of the rounded sum, corrected by what the rounding lost.
 template <class A>
 LANEWISE_INLINE Batch<A> logarithm_1p(Batch<A> x) {
-  const auto [sum, lost] = two_sum(Batch<A>(1), x);
+  auto [sum, lost] = two_sum(Batch<A>(1), x);
   const auto rough = logarithm(sum);
   return select(sum == A{1}, x, select(isfinite(rough), rough + quotient<A>(lost, sum), rough));
 }

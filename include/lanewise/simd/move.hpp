@@ -235,7 +235,7 @@ LANEWISE_INLINE void transpose_batches(Batches<A, Batch<A>::size>& square) {
 #else
   unroll<Batch<A>::size>([&](std::size_t i) {
     if ((i & Distance) != 0) return;
-    const auto [low, high] = interleave(square[i], square[i | Distance]);
+    auto [low, high] = interleave(square[i], square[i | Distance]);
     square[i] = low;
     square[i | Distance] = high;
   });
