@@ -70,5 +70,13 @@ TEST_CASE("quantize refuses a scale or a zero point that it cannot use") {
   CHECK(holds(q, 9));
 }
 
+TEST_CASE("the sink of a reduction can take generated parameters") {
+  const Buffer<float> x({2, 64}, 1);
+  const Buffer<std::int8_t> q({2}, 9);
+  const auto scale = lw::generate({2}, [](const lw::Dims& at) { return at[0] == 0 ? 2.0f : 4.0f; });
+  lw::sum(x.in, lw::quantize(q.out, scale, 0), {.axes = {1}});
+  CHECK(holds(q, list({32, 16})));
+}
+
 }  // namespace
 }  // namespace lanewise_test

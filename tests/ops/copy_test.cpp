@@ -67,5 +67,27 @@ TEST_CASE("quantize rounds ties to even, saturates, and sends NaN to the zero po
   CHECK(holds(q, repeat({3, 5, 5, 3, 1, 127, -128, 127, -128, 3}, shape)));
 }
 
+template <class T>
+void check_narrow_sources(Index columns) {
+  const Values values = count_up({70, columns});
+  for (Index row_stride = -3; row_stride <= 3; ++row_stride) {
+    for (const Index column_stride : {-211, -1, 1, 211}) {
+      INFO(columns << " columns, strides " << row_stride << " and " << column_stride);
+      const Array x(type_of<T>(), values.shape, {row_stride, column_stride});
+      x.assign(values);
+      const Buffer<T> y(values.shape, -1);
+      lw::copy(view_of<const T>(x), y.out);
+      CHECK(holds(y, x.values()));
+    }
+  }
+}
+
+TEST_CASE("a few columns are gathered from any small strides") {
+  for (Index columns = 1; columns <= 9; ++columns) {
+    check_narrow_sources<float>(columns);
+    check_narrow_sources<double>(columns);
+  }
+}
+
 }  // namespace
 }  // namespace lanewise_test
