@@ -3,7 +3,7 @@
 // Element-wise functions and operators. All are lazy, broadcast as NumPy does, and propagate NaN.
 
 #include <lanewise/expr/mixed_types.hpp>
-#include <lanewise/simd/math.hpp>
+#include <lanewise/simd/activation.hpp>
 
 namespace lanewise::inline LANEWISE_ISA {
 namespace detail {
@@ -105,7 +105,7 @@ LANEWISE_FUNCTION(Exp, (Batch<A> x), exponential(x));
 LANEWISE_FUNCTION(Log, (Batch<A> x), logarithm(x));
 LANEWISE_FUNCTION(Log1p, (Batch<A> x), logarithm_1p(x));
 LANEWISE_FUNCTION(Erf, (Batch<A> x), opaque(error_function(x)));
-LANEWISE_FUNCTION(Tanh, (Batch<A> x), opaque(xsimd::tanh(x)));
+LANEWISE_FUNCTION(Tanh, (Batch<A> x), hyperbolic_tangent(x));
 LANEWISE_FUNCTION(Sigmoid, (Batch<A> x), logistic(x));
 // `x * gate`, which at minus infinity tends to zero.
 LANEWISE_FUNCTION(Gated, (Batch<A> x, Batch<A> gate), opaque(larger(Batch<A>(lowest<A>), x) * gate));

@@ -1,7 +1,7 @@
 #pragma once
 
-// The elementary functions that xsimd lacks, or offers with less range, accuracy or speed than is
-// needed here.
+// Elementary functions. xsimd's fall short in range, accuracy or speed, and at -O0 they call scalar helpers
+// that files built for different instruction sets would share.
 
 #include <lanewise/simd/exact.hpp>
 
@@ -25,27 +25,36 @@ inline constexpr A ln2_high = A{0x1.62e4p-1};
 template <class A>
 inline constexpr A ln2_low = static_cast<A>(1.4286068203094173e-06);
 
-// The polynomials of the exponentials minimize the largest relative error over their ranges.
+// The polynomials in this file, but for a series, minimize the largest relative error over their ranges.
+
+/// `exp(x)` as `2^n * (1 + r + r^2 * tail)`, for a moderate `x`.
+template <class A>
+struct ExponentialParts {
+  Batch<A> n;
+  Batch<A> r;
+  Batch<A> tail;
+};
 
 template <class A>
-LANEWISE_INLINE Batch<A> exponential(Batch<A> x) {
-  constexpr bool single = std::is_same_v<A, float>;
-  constexpr A reach = single ? 110 : 750;
-  x = bounded(x, -reach, reach);
+LANEWISE_INLINE ExponentialParts<A> exponential_parts(Batch<A> x) {
   const auto n = opaque(multiply_add(x, Batch<A>(std::numbers::log2e_v<A>), Batch<A>(rounding_bias<A>)) -
                         rounding_bias<A>);
   const auto r = multiply_add(n, Batch<A>(-ln2_low<A>), multiply_add(n, Batch<A>(-ln2_high<A>), x));
-  if constexpr (single) {
-    return times_power(
-        polynomial(r, 1.0f, 1.0f, 0.499999935f, 0.166665207f, 0.0416683874f, 0.00836871003f, 0.00138146117f),
-        n);
+  if constexpr (std::is_same_v<A, float>) {
+    return {n, r, polynomial(r, 0.499999935f, 0.166665207f, 0.0416683874f, 0.00836871003f, 0.00138146117f)};
   } else {
-    return times_power(polynomial(r, 1.0, 1.0, 0.5000000000000011, 0.16666666666666413, 0.04166666666653022,
-                                  0.008333333333493351, 0.0013888888943607545, 0.00019841269508933307,
-                                  2.4801493128091152e-05, 2.7557584318373764e-06, 2.7630236157688184e-07,
-                                  2.500069644112692e-08),
-                       n);
+    return {n, r,
+            polynomial(r, 0.5000000000000011, 0.16666666666666413, 0.04166666666653022, 0.008333333333493351,
+                       0.0013888888943607545, 0.00019841269508933307, 2.4801493128091152e-05,
+                       2.7557584318373764e-06, 2.7630236157688184e-07, 2.500069644112692e-08)};
   }
+}
+
+template <class A>
+LANEWISE_INLINE Batch<A> exponential(Batch<A> x) {
+  constexpr A reach = std::is_same_v<A, float> ? 110 : 750;
+  auto [n, r, tail] = exponential_parts(bounded(x, -reach, reach));
+  return times_power(multiply_add(multiply_add(tail, r, Batch<A>(1)), r, Batch<A>(1)), n);
 }
 
 /// `2^x` for `x` in `[-1/2, 1/2]`.
@@ -86,8 +95,7 @@ LANEWISE_INLINE Batch<A> quick_exponential(Batch<A> x) {
 #endif
 }
 
-/// Splits off a power of two, and takes the series of `2 atanh(s)` for the rest. xsimd's is wrong for a
-/// subnormal `double`.
+/// Splits off a power of two, and takes the series of `2 atanh(s)` for the rest.
 template <class A>
 LANEWISE_INLINE Batch<A> logarithm(Batch<A> x) {
   // Away from the ends of the range, every power of two has an inverse.
@@ -115,41 +123,6 @@ LANEWISE_INLINE Batch<A> logarithm_1p(Batch<A> x) {
   auto [sum, lost] = two_sum(Batch<A>(1), x);
   const auto rough = logarithm(sum);
   return select(sum == A{1}, x, select(isfinite(rough), rough + quotient<A>(lost, sum), rough));
-}
-
-template <class A>
-LANEWISE_INLINE Batch<A> logistic(Batch<A> x) {
-  const auto small = exponential(x | Batch<A>(A{-0.0}));
-  return quotient<A>(select(x < A{0}, small, Batch<A>(1)), small + A{1});
-}
-
-/// Applies a function of the C library to each lane.
-LANEWISE_INLINE Batch<double> per_lane(double (*function)(double), Batch<double> x) {
-  double values[Batch<double>::size];
-  x.store_unaligned(values);
-  for (double& value : values) value = function(value);
-  return Batch<double>::load_unaligned(values);
-}
-
-/// xsimd's error functions of `double` are off by tens of ulp.
-template <class A>
-LANEWISE_INLINE Batch<A> error_function(Batch<A> x) {
-  if constexpr (std::is_same_v<A, float>) {
-    return keep_nan(x, xsimd::erf(bounded<A>(x, -4, 4)));
-  } else {
-    return per_lane(std::erf, x);
-  }
-}
-
-/// The standard normal distribution function, by way of `erfc` so that its lower tail keeps its digits.
-template <class A>
-LANEWISE_INLINE Batch<A> normal_distribution(Batch<A> x) {
-  const auto z = opaque(x * (-std::numbers::sqrt2_v<A> / 2));
-  if constexpr (std::is_same_v<A, float>) {
-    return keep_nan(x, xsimd::erfc(bounded<A>(z, -11, 11)) * A{0.5});
-  } else {
-    return per_lane(std::erfc, z) * A{0.5};
-  }
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA::detail
