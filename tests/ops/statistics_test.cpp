@@ -63,5 +63,16 @@ TEST_CASE("moments needs one state per result") {
   CHECK(states[0].count == 0);
 }
 
+TEST_CASE("a row of any width has the same bits alone, where no plan is made, as among many") {
+  constexpr Index rows = 40;
+  for (Index width = 1; width <= 300; ++width) {
+    const Buffer<float> x(1 / (count_up({rows, width}) + 3)), together({rows}, 9), alone({rows}, 9);
+    lw::var(x.in, together.out, {.axes = {1}});
+    for (Index row = 0; row < rows; ++row) alone.out(row) = lw::var(x.in.select(0, row));
+    INFO("width " << width);
+    CHECK(same_bits(alone, together));
+  }
+}
+
 }  // namespace
 }  // namespace lanewise_test
