@@ -90,7 +90,7 @@ struct Problem {
         shape(any_shape(choices, kind >= Kind::group_norm ? 2 : 0)) {
     result_shape = shape;
     for (int axis = 0; axis < shape.size(); ++axis) {
-      if (kind == Kind::softmax ? axes.size() > 0 || (axis + 1 < shape.size() && choices.below(3) < 2)
+      if (kind == Kind::softmax ? !axes.empty() || (axis + 1 < shape.size() && choices.below(3) < 2)
                                 : choices.below(2) == 0)
         continue;
       axes.push_back(axis);
@@ -179,7 +179,7 @@ void check_refusal(Problem problem, const Array& a, const Array& b, const Array&
     problem.groups = problem.shape[1] > 0 ? problem.shape[1] + 1 : 0;
   } else if (fault == 0 && problem.kind != Kind::copy) {
     problem.axes.insert(0, problem.shape.size() + 1);
-  } else if (fault == 1 && problem.shape.size() > 0) {
+  } else if (fault == 1 && !problem.shape.empty()) {
     problem.result_shape[static_cast<int>(choices.below(problem.shape.size()))] += 2;
     if (problem.kind == Kind::copy) return;  // The source may broadcast to it.
   } else {
@@ -215,7 +215,7 @@ void check(Choices& choices) {
   expect(around == y.memory, "only the output is written");
 
   // A part of the batch, on other threads, into another layout.
-  if (problem.shape.size() > 0 && problem.shape[0] > 0 && !problem.reduces(0)) {
+  if (!problem.shape.empty() && problem.shape[0] > 0 && !problem.reduces(0)) {
     const Index begin = choices.below(problem.shape[0]), end = choices.between(begin + 1, problem.shape[0]);
     const auto part = [&](const lw::View<float>& x) { return x.slice(0, begin, end); };
     const Array z(part(y.view).shape(), choices, false);
