@@ -79,20 +79,19 @@ struct Across {
     auto hold = source.holder();
 
     Sweep<A> all{given.results, given.width, given.prepared, false};
-    for (Index top = 0; top < rows; top += chain_steps) {
-      for_each_batch<A>(
-          all.width, [&, bottom = lesser(top + chain_steps, rows)](Index column, auto count) LANEWISE_LAMBDA {
-            Batch<A>* result = result_at<Monoid>(all.results, column);
-            if constexpr (Kind != Fold::first)
-              last_of(parameters...) = all.prepared[static_cast<std::size_t>(column) / Batch<A>::size];
-            auto part = Monoid::start();
-            if (has_long_chains<Monoid> && top > 0) assign(part, stored<Monoid>(result));
-            fold_down<Monoid>(part, read, hold, top, bottom, column, looking_ahead<A>(count, all.width), step,
-                              parameters...);
-            if (!has_long_chains<Monoid> && top > 0)
-              assign(part, Monoid::merge(stored<Monoid>(result), part));
-            unroll<std::tuple_size_v<decltype(part)>>([&](std::size_t k) { result[k] = part[k]; });
-          });
+    static_assert(rows_together <= chain_steps);
+    for (Index top = 0; top < rows; top += rows_together) {
+      for_each_batch<A>(all.width, [&, bottom = lesser(top + rows_together, rows)](
+                                       Index column, auto count) LANEWISE_LAMBDA {
+        Batch<A>* result = result_at<Monoid>(all.results, column);
+        if constexpr (Kind != Fold::first)
+          last_of(parameters...) = all.prepared[static_cast<std::size_t>(column) / Batch<A>::size];
+        auto part = Monoid::start();
+        if (has_long_chains<Monoid> && top > 0) assign(part, stored<Monoid>(result));
+        fold_down<Monoid>(part, read, hold, top, bottom, column, downward(count), step, parameters...);
+        if (!has_long_chains<Monoid> && top > 0) assign(part, Monoid::merge(stored<Monoid>(result), part));
+        unroll<std::tuple_size_v<decltype(part)>>([&](std::size_t k) { result[k] = part[k]; });
+      });
     }
   }
 

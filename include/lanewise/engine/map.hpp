@@ -101,13 +101,13 @@ struct Mapping {
     auto read = self.source.template reader<A>(tile.streams);
     auto write = self.target.template writer<A>(tile.streams);
     // A few rows share what is held. More would be too many streams for the caches.
-    const Index rows = tile.rows, width = tile.width, group = 8;
+    const Index rows = tile.rows, width = tile.width;
     auto hold = self.outer.template reader<A>(tile.streams);
-    for (Index top = 0; top < rows; top += group) {
-      const Index bottom = lesser(top + group, rows);
+    for (Index top = 0; top < rows; top += rows_together) {
+      const Index bottom = lesser(top + rows_together, rows);
       for_each_batch<A>(width, [&](Index column, auto count) LANEWISE_LAMBDA {
         auto held = hold(Place<decltype(count), Unmasked>{0, column, count});
-        auto onward = looking_ahead<A>(count, width);
+        auto onward = downward(count);
         for (Index row = top; row < bottom; ++row) {
           Place<decltype(onward), decltype(held)> at{row, column, onward, held};
           write(at, read(at));

@@ -57,15 +57,24 @@ struct Ahead : Whole {
   Index bytes = 8192;
 };
 
-/// For a walk through several rows at a time: short rows look to the next few, and long rows further
-/// along.
-template <class A>
-LANEWISE_INLINE Ahead looking_ahead(Whole, Index width) {
-  return {{}, width * Index{sizeof(A)} <= 2048 ? 8192 : 256};
-}
-template <class A>
-LANEWISE_INLINE int looking_ahead(int count, Index) {
-  return count;
+/// A whole batch in a walk through `rows_together` rows at a time, which processors do not foresee either.
+struct Downward : Whole {};
+
+inline constexpr Index rows_together = 8;
+
+LANEWISE_INLINE Downward downward(Whole) { return {}; }
+LANEWISE_INLINE int downward(int count) { return count; }
+
+/// Prefetches for a batch at `address`: the same column of the next rows, or if those are far away, further
+/// along the row.
+template <class Count>
+LANEWISE_INLINE void look_ahead(const void* address, Index pitch, Count count) {
+  if constexpr (std::is_same_v<Count, Ahead>) {
+    prefetch(reinterpret_cast<std::intptr_t>(address) + count.bytes);
+  } else if constexpr (std::is_same_v<Count, Downward>) {
+    prefetch(reinterpret_cast<std::intptr_t>(address) +
+             (pitch > 0 && pitch <= 8192 ? rows_together * pitch : 256));
+  }
 }
 
 template <class T>
@@ -118,8 +127,7 @@ struct Slot : Lazy {
                  constexpr bool masked = Repeats && !std::is_same_v<Held, Unmasked>;
                  const T* source = reinterpret_cast<const T*>(address + at.row * pitch) +
                                    (masked ? at.column & mask : at.column);
-                 if constexpr (std::is_same_v<Count, Ahead>)
-                   prefetch(reinterpret_cast<std::intptr_t>(source) + at.count.bytes);
+                 look_ahead(source, pitch, at.count);
                  return load<A>(source, at.count);
                };
   }

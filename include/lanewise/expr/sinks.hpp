@@ -36,6 +36,7 @@ struct Store {
           if (lane_count<A>(at.count) == lanes<A> && xsimd::is_aligned(target)) return stream_bits(target, x);
         }
       }
+      look_ahead(target, pitch, at.count);
       store(target, x, at.count);
     };
   }

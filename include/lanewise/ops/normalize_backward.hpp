@@ -145,7 +145,12 @@ void normalize_backward(Call& call, AxisSet axes, AxisSet spatial, double eps, c
       const auto terms = formula(to_terms, Held{}, x, dy);
       if constexpr (PerChannel) {
         const Temporary<A, Pair> channel_sums(slab, slab.all_axes() & ~spatial, 0);
-        reduce<Totals<A, 2>>(slab, spatial, terms, JustSums{}, shapes.statistics)
+        // Repeated for each channel, the statistics let groups and their channels be walked as one axis.
+        const Temporary<A, Shape> channel_shapes(slab, slab.all_axes() & ~spatial, 0);
+        slab.without(spatial, [&] {
+          run_pass(slab, mapping<A>(slab, shapes.statistics, channel_shapes.statistics).pass());
+        });
+        reduce<Totals<A, 2>>(slab, spatial, terms, JustSums{}, channel_shapes.statistics)
             .store(channel_sums.statistics);
         slab.without(spatial, [&] {
           partials.collect(slab, place, origin, channel_sums.statistics);
