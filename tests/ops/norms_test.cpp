@@ -56,5 +56,11 @@ TEST_CASE("a scalar stands for a parameter tensor") {
   CHECK(holds(y, repeat({-1.5, 2.5}, y.shape()), 1e-6L));
 }
 
+TEST_CASE("batch_norm_train refuses running statistics that overlap, also for an empty batch") {
+  const Buffer<float> x({0, 2}, 0), y({0, 2}, 0), one({2}, 1), running({2}, 5);
+  CHECK_THROWS_AS(lw::batch_norm_train(x.in, one.in, one.in, y.out, running.out, running.out), lw::Error);
+  CHECK(holds(running, 5.0L, 0.0L));
+}
+
 }  // namespace
 }  // namespace lanewise_test

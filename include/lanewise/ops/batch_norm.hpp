@@ -120,7 +120,7 @@ void batch_norm_train(const X& x, const Gamma& gamma, const Beta& beta, Y&& y, R
   const auto means = bind_running<A>(call, channels, "running_mean", running_mean, options.momentum);
   const auto variances = bind_running<A>(call, channels, "running_var", running_var, options.momentum);
   const auto rule = make_rule<ToUnitVariance, A>(call, axes, options.eps);
-  if (call.size(axes) == 0) return;
+  if (call.size(axes) == 0) return isolate(call, [] {});  // No statistics, but the outputs are still checked.
 
   const auto finish = [rule, divisor = static_cast<A>(call.size(axes) - 1)](const Deviations<A>& state) {
     return BatchStatistics<A>{rule(state), {state.unscaled_mean(), state.variance(divisor)}};
