@@ -4,6 +4,7 @@
 
 #include <lanewise/core/tensor.hpp>
 #include <lanewise/expr/functions.hpp>
+#include <lanewise/expr/quantize.hpp>
 #include <lanewise/expr/sinks.hpp>
 #include <lanewise/expr/sources.hpp>
 #include <lanewise/ops/batch_norm.hpp>

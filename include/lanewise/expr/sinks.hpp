@@ -182,30 +182,6 @@ struct Through : SinkBase {
   }
 };
 
-/// The store that follows saturates.
-struct ToFixedPoint {
-  template <class A>
-  LANEWISE_INLINE Batch<A> operator()(Batch<A> x, const Batches<A, 2>& parameters, auto) const {
-    const auto& [scale, zero_point] = parameters;
-    const auto steps = quotient<A>(x, scale);
-    return select(isnan(steps), Batch<A>(0), round_small(bounded<A>(steps, -(1 << 20), 1 << 20))) +
-           zero_point;
-  }
-};
-
-template <class T, class Scale, class ZeroPoint>
-struct Quantize : SinkBase {
-  View<T> target;
-  Scale scale;
-  ZeroPoint zero_point;
-
-  const Dims* shape() const { return &target.shape(); }
-  auto bind(auto binder) const {
-    const auto parameters = zip(bind_input(binder, scale), bind_input(binder, zero_point));
-    return transformed(ToFixedPoint{}, parameters, bind_output(binder, target));
-  }
-};
-
 }  // namespace detail
 
 /// Takes a result that is not wanted.
@@ -222,32 +198,6 @@ template <class Function, Sink Next>
 auto through(Function function, Next&& sink) {
   auto next = detail::to_sink(std::forward<Next>(sink));
   return detail::Through<Function, decltype(next)>{{}, std::move(function), std::move(next)};
-}
-
-/// Stores `round(x / scale) + zero_point`, with ties to even, saturated to the 8 or 16 bits of
-/// `target`. NaN gives the zero point. Both parameters may be tensors that broadcast to `target`.
-///
-/// Errors: a scalar `scale` that is not positive and finite, or a scalar `zero_point` that `target`
-/// cannot hold.
-template <Viewable Target, Input Scale, Input ZeroPoint>
-auto quantize(Target&& target, Scale&& scale, ZeroPoint&& zero_point) {
-  using namespace detail;
-  using T = ValueOf<Target>;
-  static_assert(Integral<T> && sizeof(T) <= 2, "lanewise: quantize writes integers of 8 or 16 bits");
-  if constexpr (Scalar<Scale>) {
-    const auto value = convert<double>(scale);
-    require(value > 0 && value < infinity<double>, "quantize", "scale ", value,
-            " is not positive and finite");
-  }
-  if constexpr (Scalar<ZeroPoint>) {
-    const auto value = convert<double>(zero_point);
-    require(value == convert_value<T>(value), "quantize", "zero point ", value, " is not an integer from ",
-            Index{lowest<T>}, " to ", Index{highest<T>});
-  }
-  return Quantize<T, NodeOf<Scale>, NodeOf<ZeroPoint>>{{},
-                                                       to_sink(std::forward<Target>(target)),
-                                                       to_node(std::forward<Scale>(scale)),
-                                                       to_node(std::forward<ZeroPoint>(zero_point))};
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA
