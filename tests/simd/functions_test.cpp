@@ -1,5 +1,7 @@
 #include <catch2/catch_template_test_macros.hpp>
 #include <catch2/catch_test_macros.hpp>
+#include <cmath>
+#include <limits>
 
 #include "support/binding.hpp"
 #include "support/functions.hpp"
@@ -35,6 +37,22 @@ TEMPLATE_TEST_CASE("element-wise functions are within their ulp bounds", "", flo
   check_function<TestType>("silu", lw::silu);
   check_function<TestType>("gelu", lw::gelu);
   check_function<TestType>("gelu_tanh", lw::gelu_tanh);
+}
+
+TEMPLATE_TEST_CASE("gated functions reach their limits exactly", "", float, double) {
+  using Limits = std::numeric_limits<TestType>;
+  const auto check_limits = [](const auto& function) {
+    for (const TestType far : {TestType{2000}, TestType{1e30f}, Limits::max(), Limits::infinity()}) {
+      CHECK(function(-far) == 0);
+      CHECK(function(far) == far);
+    }
+    CHECK(std::signbit(function(TestType{-0.0})));
+    CHECK(!std::signbit(function(TestType{0})));
+  };
+  check_limits(lw::silu);
+  check_limits(lw::gelu);
+  check_limits(lw::gelu_tanh);
+  CHECK(lw::sigmoid(TestType{0}) == TestType{0.5});
 }
 
 TEST_CASE("functions take scalars and xsimd batches") {

@@ -107,13 +107,9 @@ LANEWISE_FUNCTION(Log1p, (Batch<A> x), logarithm_1p(x));
 LANEWISE_FUNCTION(Erf, (Batch<A> x), opaque(error_function(x)));
 LANEWISE_FUNCTION(Tanh, (Batch<A> x), hyperbolic_tangent(x));
 LANEWISE_FUNCTION(Sigmoid, (Batch<A> x), logistic(x));
-// `x * gate`, which at minus infinity tends to zero.
-LANEWISE_FUNCTION(Gated, (Batch<A> x, Batch<A> gate), opaque(larger(Batch<A>(lowest<A>), x) * gate));
-LANEWISE_FUNCTION(Silu, (Batch<A> x), Gated{}(x, logistic(x)));
-LANEWISE_FUNCTION(Gelu, (Batch<A> x), Gated{}(x, normal_distribution(x)));
-LANEWISE_FUNCTION(GeluTanh, (Batch<A> x),
-                  Gated{}(x, logistic(opaque(x* polynomial(x* x, static_cast<A>(1.5957691216057308),
-                                                           static_cast<A>(0.07135481627260025))))));
+LANEWISE_FUNCTION(Silu, (Batch<A> x), logistic_unit(x));
+LANEWISE_FUNCTION(Gelu, (Batch<A> x), normal_unit(x));
+LANEWISE_FUNCTION(GeluTanh, (Batch<A> x), cubic_logistic_unit(x));
 LANEWISE_FUNCTION(Dequantize, (Batch<A> q, Batch<A> scale, Batch<A> zero_point),
                   opaque(opaque(q - zero_point) * scale));
 LANEWISE_FUNCTION(Equal, (A a, A b), a == b);
