@@ -6,6 +6,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <memory>
@@ -19,7 +20,7 @@ using namespace lanewise_test::sorting;
 
 TEMPLATE_TEST_CASE("sort_by_key agrees with a stable comparison sort", "", std::int8_t, std::uint32_t,
                    std::int64_t, float, double, lw::float16, lw::bfloat16) {
-  for (const std::size_t count : {0u, 1u, 2u, 24u, 25u, 100u, 3001u, 60000u}) {
+  for (const std::size_t count : {0u, 1u, 2u, 8u, 9u, 24u, 25u, 64u, 65u, 100u, 129u, 3001u, 60000u}) {
     for (const Spread spread : spreads) {
       const bool descending = (count + static_cast<unsigned>(spread)) % 2 == 1;
       const int threads = 1 + static_cast<int>(spread) % 3;
@@ -55,6 +56,34 @@ TEST_CASE("sort_by_key sorts the columns of one table, backwards too") {
   const auto rows = lw::view(table, {4, 3}).flip(0);
   lw::sort_by_key(rows.select(1, 0), rows.select(1, 1));
   CHECK(table == std::vector<float>{3, 10, -1, 2, 12, -1, 1, 11, -1, 1, 13, -1});
+}
+
+TEST_CASE("sort_by_key agrees for every number of bits in which the keys vary") {
+  for (int bits = 1; bits < 40; ++bits) {
+    for (const std::size_t count : {300u, 40000u}) {
+      CAPTURE(bits, count);
+      std::vector<std::uint64_t> keys(count);
+      for (std::size_t i = 0; i < count; ++i) keys[i] = 1000 + (i * i * 0x9e3779b97f4a7c15 >> (64 - bits));
+      const std::vector<std::size_t> expected = stable_order(widen(keys), false);
+      std::vector<std::size_t> values = first_integers(count);
+      lw::sort_by_key(lw::view(keys), lw::view(values), {.on = lw::threads(1 + bits % 2)});
+      REQUIRE((values == expected));
+    }
+  }
+}
+
+TEST_CASE("sort_by_key moves strided values of an odd size") {
+  using Triple = std::array<std::int16_t, 3>;
+  std::vector<float> keys = draw<float>(200, Spread::few);
+  const std::vector<std::size_t> expected = stable_order(widen(keys), false);
+  const auto triple = [](std::size_t i) {
+    return Triple{static_cast<std::int16_t>(i), 7, static_cast<std::int16_t>(3 * i)};
+  };
+  std::vector<Triple> values(400);
+  for (std::size_t i = 0; i < 200; ++i) values[2 * i] = triple(i);
+  lw::sort_by_key(lw::view(keys), lw::view(values).slice(0, 0, 400, 2));
+  for (std::size_t i = 0; i < 400; ++i)
+    REQUIRE(values[i] == (i % 2 == 0 ? triple(expected[i / 2]) : Triple{}));
 }
 
 TEST_CASE("sort_by_key moves values that cannot be copied") {

@@ -3,7 +3,8 @@
 #include <lanewise/engine/bits.hpp>
 #include <lanewise/engine/executor.hpp>
 #include <lanewise/engine/scratch.hpp>
-#include <lanewise/engine/sort_order.hpp>
+#include <lanewise/engine/sort_digits.hpp>
+#include <lanewise/engine/sort_ranks.hpp>
 
 #include <cstring>
 #include <utility>
@@ -13,31 +14,27 @@ namespace lanewise::inline LANEWISE_ISA::detail {
 /// A stable radix sort. A range beyond the cache is split by its leading digit, on several threads. One
 /// within it is sorted from the last digit to the first, but by no more digits than it takes to tell nearly
 /// all keys apart; the few runs that remain are then sorted in turn. Each range is surveyed first, so the
-/// bits that do not vary in it cost nothing.
+/// bits that do not vary in it cost nothing. Short ranges are ranked, or sorted by insertion.
 template <class Key, class Payload>
 class RadixSorter {
  public:
-  struct Pairs {
-    Key* keys;
-    Payload* payload;
+  using Pairs = detail::Pairs<Key, Payload>;
 
-    Pairs operator+(Index offset) const { return {keys + offset, payload + offset}; }
-  };
-
-  static constexpr Index insertion_limit = 24;
+  static constexpr Index insertion_limit = lanes<typename KeyOrder<Key>::Score> >= 4 ? 8 : 24;
 
   RadixSorter(KeyOrder<Key> order, const Executor& on) : order_(order), on_(on) {}
 
   /// Sorts `count` pairs from `data` into `target`, which is either `data` or `spare`.
   void sort(Pairs data, Pairs spare, Pairs target, Index count) const {
     if (count <= insertion_limit) return insert(data, target, count);
+    if (count <= ranking_limit<Score>) return rank(data, spare, target, count);
     const int workers = workers_for(on_, count, grain);
     const Survey found = survey(data.keys, count, workers);
     if (found.sorted) return move(data, target, count, workers);
     const int low = lowest_bit(found.varying);
     const int high = highest_bit(found.greatest - found.least) + 1;
     if (workers > 1 || count > cached_count) {
-      const int bits = high - low <= widest_split ? high - low : usual_split;
+      const int bits = split_bits(high - low);
       split(data, spare, target, count, {order_, found.least, high - bits, bits}, workers);
     } else {
       sort_in_cache(data, spare, target, count, found.least, low, high);
@@ -62,30 +59,28 @@ class RadixSorter {
  private:
   using Code = typename KeyOrder<Key>::Code;
   using Score = typename KeyOrder<Key>::Score;
+  using Digit = detail::Digit<Key>;
 
   static constexpr Index grain = 8192;
-  static constexpr Index cached_count = (Index{384} << 10) / (sizeof(Key) + sizeof(Payload));
+  // Counters within the cache have 16 bits.
+  static constexpr Index cached_count = lesser((384 << 10) / (sizeof(Key) + sizeof(Payload)), 65535);
   // In bits. A split writes to two places in memory for each value of its digit, so it takes fewer.
   static constexpr int widest_digit = 12;
   static constexpr int widest_split = 10;
-  static constexpr int usual_split = 8;
+  static constexpr int usual_split = Real<Key> ? 9 : 8;  // The leading bits of reals vary little.
+
+  /// A split takes more bits than usual if that finishes the sort, or leaves only one digit.
+  static int split_bits(int bits) {
+    if (bits <= widest_split) return bits;
+    const int excess = bits - widest_digit;
+    return excess > usual_split && excess <= widest_split ? excess : usual_split;
+  }
 
   struct Survey {
     Code least;
     Code greatest;
     Code varying;  // The bits in which some codes differ.
     bool sorted;
-  };
-
-  struct Digit {
-    KeyOrder<Key> order;
-    Code base;
-    int shift;
-    int bits;
-
-    Index values() const { return Index{1} << bits; }
-    LANEWISE_INLINE Code prefix(Key key) const { return (order(key) - base) >> shift; }
-    LANEWISE_INLINE Code operator()(Key key) const { return prefix(key) & ((Code{1} << bits) - 1); }
   };
 
   /// Calls `body(part, begin, end)` for `parts` even ranges of `[0, count)`, side by side.
@@ -95,6 +90,19 @@ class RadixSorter {
       for (Index i = first; i < last; ++i)
         body(i, part_begin(count, parts, i), part_begin(count, parts, i + 1));
     });
+  }
+
+  void rank(Pairs data, Pairs spare, Pairs target, Index count) const {
+    Score scores[ranking_limit<Score>], ranks[ranking_limit<Score>];
+    for (Index i = 0; i < count; i += lanes<Score>)
+      store_bits(scores + i, ~order_.scores(data.keys + i, lanes_for<Score>(count - i)), Whole{});
+    rank_scores(scores, count, ranks);
+    const Pairs to = data.keys == target.keys ? spare : target;
+    for (Index i = 0; i < count; ++i) {
+      to.keys[ranks[i]] = data.keys[i];
+      to.payload[ranks[i]] = data.payload[i];
+    }
+    move(to, target, count, 1);
   }
 
   Survey survey(const Key* keys, Index count, int workers) const {
@@ -108,7 +116,6 @@ class RadixSorter {
 
   /// Of the keys from `begin - 1` to `end`, which are more than a batch.
   Survey survey_range(const Key* keys, Index begin, Index end) const {
-    static_assert(insertion_limit >= lanes<Score>);
     const KeyOrder<Key> order = order_;
     Batch<Score> least = order.scores(keys + begin - 1, Whole{}), greatest = least, varying(0);
     Mask<Score> falls(false);
@@ -140,44 +147,31 @@ class RadixSorter {
     });
   }
 
-  template <class Count>
-  static void tally(const Key* keys, Index count, Digit digit, Count* counts) {
-    std::memset(counts, 0, sizeof(Count) << digit.bits);
-    for (Index i = 0; i < count; ++i) ++counts[digit(keys[i])];
-  }
-
-  /// Moves each pair to the place that `places` has for its digit, and advances that.
-  template <bool Prefetches, class Count>
-  static void scatter(Pairs from, Pairs to, Index count, Digit digit, Count* places) {
-    for (Index i = 0; i < count; ++i) {
-      const Key key = from.keys[i];
-      const Count place = places[digit(key)]++;
-      to.keys[place] = key;
-      to.payload[place] = from.payload[i];
-      if constexpr (Prefetches) {  // The hardware follows far fewer streams than there are digits.
-        prefetch(reinterpret_cast<std::intptr_t>(to.keys + place) + 64);
-        prefetch(reinterpret_cast<std::intptr_t>(to.payload + place) + 64);
-      }
-    }
-  }
-
   void sort_in_cache(Pairs data, Pairs spare, Pairs target, Index count, Code base, int low, int high) const {
-    // More counters than keys would cost more than the keys do.
-    const auto widest = lesser(floor_log2(count) + 2, widest_digit);
+    // Many more counters than keys would cost more than the keys do.
+    const auto widest = lesser(floor_log2(count) + 3, widest_digit);
     const bool is_partial = high - low > 3 * widest;
     if (is_partial) low = high - 2 * static_cast<int>(widest);
-    const auto bits = static_cast<int>(divide_up(high - low, divide_up(high - low, widest)));
-    const Scratch<std::uint32_t> places(Index{1} << bits);
-    for (int shift = low; shift < high; shift += bits) {
-      const Digit digit{order_, base, shift, bits};
-      tally(data.keys, count, digit, places.data());
-      std::uint32_t place = 0;
-      for (Index value = 0; value < digit.values(); ++value) place += std::exchange(places[value], place);
-      scatter<false>(data, spare, count, digit, places.data());
-      std::swap(data, spare);
+    const Index passes = divide_up(high - low, widest);
+    const auto bits = static_cast<int>(greater(divide_up(high - low, passes), 2));  // A word of counters.
+    const Scratch<std::uint16_t> places(Index{1} << bits);
+
+    // The passes go to and fro so that the last ends at `target`, if need be by way of a third buffer.
+    const Pairs other = data.keys == target.keys ? spare : data;
+    const bool detours = passes % 2 == 0 && data.keys != target.keys;
+    const Scratch<Key> third_keys(detours ? count : 0);
+    const Scratch<Payload> third_payload(detours ? count : 0);
+    const Pairs between = detours ? Pairs{third_keys.data(), third_payload.data()} : other;
+    for (int pass = 0; pass < passes; ++pass) {
+      const Digit digit{order_, base, low + pass * bits, bits};
+      const Pairs to = data.keys == between.keys ? target : between;
+      tally(data.keys, count, digit, places.data(), to);
+      counts_to_places(places.data(), digit.values());
+      scatter<false>(data, to, count, digit, places.data());
+      data = to;
     }
     move(data, target, count, 1);
-    if (is_partial) sort_runs(target, target.keys == data.keys ? spare : data, count, {order_, base, low, 0});
+    if (is_partial) sort_runs(target, other, count, {order_, base, low, 0});
   }
 
   /// Sorts each run of keys that agree from `digit` up.
@@ -195,7 +189,7 @@ class RadixSorter {
     const Index pitch = greater(buckets, 16);
     const Scratch<Index> places(workers * pitch);
     for_each_part(count, workers, [&](Index part, Index begin, Index end) {
-      tally(data.keys + begin, end - begin, digit, &places[part * pitch]);
+      tally(data.keys + begin, end - begin, digit, &places[part * pitch], data + begin);
     });
     const Scratch<Index> starts(buckets + 1);
     Index place = starts[0] = 0;

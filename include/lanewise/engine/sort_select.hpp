@@ -43,7 +43,7 @@ class Selector {
 
  private:
   static constexpr Index width = lanes<Score>;
-  static constexpr Index ranking_limit = 8 * width;
+  static constexpr Index few = ranking_limit<Score>;
 
   void select_from_row(Index count) {
     const Index groups = divide_up(2 * k_, width) * width;
@@ -61,7 +61,7 @@ class Selector {
       }
       maximum.store_aligned(maxima + group);
     }
-    if (groups > ranking_limit) {
+    if (groups > few) {
       for (Index i = 0; i < groups; ++i) positions_[i] = i;
       radix_sort(maxima, positions_.data(), groups, on_, true);
       return maxima[k_ - 1];
@@ -110,23 +110,11 @@ class Selector {
   void sort_candidates(Index count) {
     Score* scores = scores_.data();
     Index* positions = positions_.data();
-    if (count > ranking_limit) return radix_sort(scores, positions, count, on_, true);
-    // A few are placed without a branch, by counting for each how many go before it.
-    alignas(memory_alignment) Score ranks[ranking_limit];
-    Score old_scores[ranking_limit];
-    Index old_positions[ranking_limit];
-    for (Index begin = 0; begin < count; begin += width) {
-      const auto own = load_bits<Score>(scores + begin, lanes_for<Score>(count - begin));
-      Batch<Score> rank(0);
-      Batch<Score> distance = lane_numbers<Score>() + static_cast<Score>(begin);
-      for (Index i = 0; i < count; ++i, distance -= 1) {
-        const Batch<Score> other(scores[i]);
-        rank = incr_if(rank, (other > own) | ((other == own) & (distance > Score{0})));
-        old_scores[i] = scores[i];
-        old_positions[i] = positions[i];
-      }
-      rank.store_aligned(ranks + begin);
-    }
+    if (count > few) return radix_sort(scores, positions, count, on_, true);
+    Score ranks[few], old_scores[few];
+    Index old_positions[few];
+    rank_scores(scores, count, ranks);
+    for (Index i = 0; i < count; ++i) old_scores[i] = scores[i], old_positions[i] = positions[i];
     for (Index i = 0; i < count; ++i) {
       scores[ranks[i]] = old_scores[i];
       positions[ranks[i]] = old_positions[i];

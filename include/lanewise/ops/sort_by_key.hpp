@@ -2,6 +2,7 @@
 
 #include <lanewise/core/view.hpp>
 #include <lanewise/engine/overlap.hpp>
+#include <lanewise/engine/plane.hpp>
 #include <lanewise/engine/sort.hpp>
 
 #include <utility>
@@ -24,13 +25,16 @@ inline void check_sort(const char* operation, const Footprint& first, const Foot
 /// Lets `body` change the elements of a view of rank 1 as adjacent ones, through a buffer if they are not.
 template <class T, class Body>
 void with_adjacent(const View<T>& x, const Body& body) {
-  const Index count = x.shape()[0];
-  const Index stride = x.strides()[0];
-  if (stride == 1) return body(x.data());
+  const Index count = x.shape()[0], stride = x.strides()[0];
+  if (stride == 1 || count <= 1) return body(x.data());
+  // An element of any size is a column of integers.
+  constexpr Index size = sizeof(T), unit = lesser(size & -size, 8);
   const Scratch<T> buffer(count);
-  for (Index i = 0; i < count; ++i) buffer[i] = x.data()[i * stride];
+  const Plane home{reinterpret_cast<Address>(x.data()), unit, stride * size};
+  const Plane adjacent{reinterpret_cast<Address>(buffer.data()), unit, size};
+  copy_plane<Carrier<unit>>(adjacent, home, size / unit, count);
   body(buffer.data());
-  for (Index i = 0; i < count; ++i) x.data()[i * stride] = buffer[i];
+  copy_plane<Carrier<unit>>(home, adjacent, size / unit, count);
 }
 
 /// Makes `values(i)` what `values(sources[i])` was, by following each cycle. Spoils `sources`.

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <lanewise/core/view.hpp>
-#include <lanewise/engine/overlap.hpp>
+#include <lanewise/engine/saved_input.hpp>
 #include <lanewise/engine/sort_select.hpp>
-#include <lanewise/simd/convert.hpp>
 
 namespace lanewise::inline LANEWISE_ISA {
 
@@ -40,15 +39,19 @@ struct Lines {
   Layout outer;
 };
 
-/// Copies `count` lines from `first` on to `buffer`, one after another. Neighbouring lines often share cache
-/// lines, so all advance together.
+/// Copies `count` lines from `first` on to the rows of `buffer`. Neighbouring lines often share cache lines,
+/// so those that are evenly spaced go together.
 template <class T>
 void gather_lines(const Lines<const T>& lines, Index first, Index count, T* buffer, Index pitch) {
-  const Scratch<const T*> starts(count);
-  for (Index line = 0; line < count; ++line) starts[line] = lines[first + line];
-  const Index stride = lines.stride;
-  for (Index i = 0, length = lines.length; i < length; ++i) {
-    for (Index line = 0; line < count; ++line) buffer[line * pitch + i] = starts[line][i * stride];
+  constexpr Index size = sizeof(T);
+  const bool is_single = lines.outer.shape.empty();
+  const Index extent = is_single ? 1 : lines.outer.shape.back();
+  const Index spacing = extent > 1 ? lines.outer.strides.back() * size : 0;
+  for (Index done = 0, run = 0; done < count; done += run) {
+    run = lesser(count - done, extent - (first + done) % extent);
+    copy_plane<Carrier<sizeof(T)>>(
+        {reinterpret_cast<Address>(buffer + done * pitch), pitch * size, size},
+        {reinterpret_cast<Address>(lines[first + done]), spacing, lines.stride * size}, run, lines.length);
   }
 }
 
@@ -79,7 +82,7 @@ class TopK {
   static constexpr Index grain = 16384;
 
   void run(Index begin, Index end, Emit emit) const {
-    const bool is_strided = lines_.stride != 1;
+    const bool is_strided = lines_.stride != 1 && lines_.length > 1;
     const Index pitch = lines_.length + 16;
     const Index together = lesser(greater((Index{1} << 20) / pitch, 1), 16);
     const Scratch<T> buffer(is_strided ? lesser(together, end - begin) * pitch : 0);
@@ -151,16 +154,11 @@ void run_top_k(const View<const T>& x, const View<Value>& values, const View<Pos
                const TopKOptions& options) {
   const int axis = check_top_k(x.shape(), footprint(values), footprint(indices), highest<Position>, options);
   if (values.empty()) return;
-  Lines<const T> lines(x, axis);
-  const bool is_spoiled =
-      overlap(footprint(x), footprint(values)) || overlap(footprint(x), footprint(indices));
-  const Scratch<T> saved(is_spoiled ? x.size() : 0);
-  if (is_spoiled) {
-    const Index count = lines.outer.shape.product();
-    for (Index line = 0; line < count; ++line) gather_lines(lines, line, 1, &saved[line * lines.length], 0);
-    lines = Lines<const T>(View<const T>(saved.data(), {count, lines.length}), 1);
-  }
-
+  Footprint input = footprint(x);
+  const SavedInput saved(input, &copy_plane<Carrier<sizeof(T)>>,
+                         overlap(input, footprint(values)) || overlap(input, footprint(indices)));
+  const Lines<const T> lines({Unchecked{}, static_cast<const T*>(input.data), x.shape(), *input.strides},
+                             axis);
   const Lines<Value> value_lines(values, axis);
   const Lines<Position> index_lines(indices, axis);
   const Index k = value_lines.length;
