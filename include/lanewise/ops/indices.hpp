@@ -4,24 +4,34 @@
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
-/// Calls `visit(i, value)` for each of some indices or labels in row-major order, with a 64-bit value.
-template <Expression Indices, class Visit>
-void for_each_index(const char* operation, const Indices& indices, const Executor& on, const Visit& visit) {
+/// An index or label in 64 bits.
+template <Integral T>
+LANEWISE_INLINE auto widen_index(T value) {
+  return static_cast<std::conditional_t<needs_unsigned<T>, std::uint64_t, Index>>(value);
+}
+
+/// Calls `body(values, count)` with some indices or labels as an array in row-major order.
+template <Expression Indices, class Body>
+void with_indices(const char* operation, const Indices& indices, const Executor& on, const Body& body) {
   using Value = typename NodeOf<const Indices&>::Value;
   static_assert(Integral<Value>, "lanewise: indices and labels must be integers");
-  using Wide = std::conditional_t<needs_unsigned<Value>, std::uint64_t, Index>;
   const Dims& shape = shape_of(operation, indices);
   const Index count = shape.product();
-  const auto visit_all = [&](const auto* values) {
-    for (Index i = 0; i < count; ++i) visit(i, static_cast<Wide>(values[i]));
-  };
   if constexpr (Viewable<Indices>) {
-    if (indices.is_contiguous()) return visit_all(indices.data());
+    if (indices.is_contiguous()) return body(static_cast<const Value*>(indices.data()), count);
   }
   const Scratch<Value> values(count);
   View<Value> dense(values.data(), shape);
   evaluate(operation, indices, dense, on);
-  visit_all(values.data());
+  body(static_cast<const Value*>(values.data()), count);
+}
+
+/// Calls `visit(i, value)` for each of some indices or labels in row-major order, with a 64-bit value.
+template <Expression Indices, class Visit>
+void for_each_index(const char* operation, const Indices& indices, const Executor& on, const Visit& visit) {
+  with_indices(operation, indices, on, [&](const auto* values, Index count) {
+    for (Index i = 0; i < count; ++i) visit(i, widen_index(values[i]));
+  });
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA::detail

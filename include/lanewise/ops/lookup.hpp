@@ -1,7 +1,6 @@
 #pragma once
 
-// What the embedding operations share: options, checked row numbers, and access to the rows of an
-// expression.
+// What the embedding operations share: options, and checks of shapes and row numbers.
 
 #include <lanewise/ops/indices.hpp>
 
@@ -23,18 +22,75 @@ struct EmbeddingGradOptions {
 
 namespace detail {
 
-/// The row of a table that an index names.
-template <class Wide>
-LANEWISE_INLINE Index resolve_row(const char* operation, Wide index, Index position, Index rows,
-                                  OutOfRange policy) {
-  if (static_cast<std::uint64_t>(index) < static_cast<std::uint64_t>(rows)) [[likely]]
-    return static_cast<Index>(index);
-  require(policy != OutOfRange::error && rows > 0, operation, "index ", index, " at position ", position,
-          " is out of range for ", rows, " rows");
-  if (policy == OutOfRange::clip) return index > 0 ? rows - 1 : 0;
-  const auto remainder = static_cast<Index>(index % static_cast<Wide>(rows));
-  return remainder < 0 ? remainder + rows : remainder;
+/// The indices that make another thread worth waking.
+inline constexpr Index index_grain = 8192;
+
+/// How many threads are worth starting for `count` scattered rows.
+inline int row_workers(const Executor& on, Index count, Index width) {
+  return workers_for(on, count * (width + 16), thread_grain);
 }
+
+/// The rows of a table that some indices name, checked, in row-major order.
+class RowNumbers {
+ public:
+  /// Stands for the padding index.
+  static constexpr Index padding = -1;
+
+  template <Expression Indices>
+  RowNumbers(const char* operation, const Indices& indices, Index table_rows,
+             const EmbeddingGradOptions& options)
+      : count(shape_of(operation, indices).product()), rows_(count) {
+    with_indices(operation, indices, options.on,
+                 [&](const auto* values, Index) { resolve_all(operation, values, table_rows, options); });
+  }
+
+  template <Expression Indices>
+  RowNumbers(const char* operation, const Indices& indices, Index table_rows, const EmbeddingOptions& options)
+      : RowNumbers(operation, indices, table_rows,
+                   EmbeddingGradOptions{{}, options.out_of_range, options.on}) {}
+
+  Index* data() const { return rows_.data(); }
+
+  Index count;
+
+ private:
+  template <Integral T>
+  void resolve_all(const char* operation, const T* indices, Index table_rows,
+                   const EmbeddingGradOptions& options) {
+    std::atomic<bool> failed{false};
+    parallel_for(options.on, count, workers_for(options.on, count, index_grain), [&](Index begin, Index end) {
+      if (resolve(indices, begin, end, table_rows, options) < end) failed.store(true);
+    });
+    if (!failed.load()) return;
+    const Index first = resolve(indices, 0, count, table_rows, options);
+    fail(operation, "index ", widen_index(indices[first]), " at position ", first, " is out of range for ",
+         table_rows, " rows");
+  }
+
+  /// Stops at an index that names no row, and returns its position or `end`.
+  template <Integral T>
+  Index resolve(const T* indices, Index begin, Index end, Index table_rows,
+                const EmbeddingGradOptions& options) const {
+    const bool pads = options.padding_index.has_value();
+    const Index padded = pads ? *options.padding_index : padding;
+    Index* const rows = data();
+    for (Index i = begin; i < end; ++i) {
+      const auto index = widen_index(indices[i]);
+      auto row = static_cast<Index>(index);
+      if (static_cast<std::uint64_t>(index) >= static_cast<std::uint64_t>(table_rows) &&
+          !(pads && std::cmp_equal(index, padded))) [[unlikely]] {
+        if (options.out_of_range == OutOfRange::error || table_rows == 0) return i;
+        const auto remainder = static_cast<Index>(index % static_cast<decltype(index)>(table_rows));
+        row = options.out_of_range == OutOfRange::clip ? (index > 0 ? table_rows - 1 : 0)
+                                                       : remainder + (remainder < 0 ? table_rows : 0);
+      }
+      rows[i] = row == padded ? padding : row;
+    }
+    return end;
+  }
+
+  Scratch<Index> rows_;
+};
 
 /// The shape of one row of `table` for each index.
 inline Dims rows_shape(const char* operation, const Dims& indices, const Dims& table) {
@@ -52,87 +108,6 @@ View<ValueOf<Table>> checked_table(const char* operation, Table& table) {
   if (!table.empty()) require_distinct(operation, footprint(table));
   return to_sink(table);
 }
-
-/// How many rows of a size to ask for ahead of their use.
-inline Index rows_ahead(Index row_bytes) { return greater(2048 / greater(row_bytes, 64), 2); }
-
-/// Asks for a row that will be needed soon. The processor follows a very long one by itself.
-LANEWISE_INLINE void prefetch_row(Address row, Index bytes) {
-  for (Index offset = 0; offset < lesser(bytes, 4096); offset += 64) prefetch(row + offset);
-}
-
-/// Calls `body(source, tile)` with the whole of `rows` as one tile, so that its rows can be read in any
-/// order. They are first evaluated into a buffer if their layout does not allow that, or if writing
-/// `output` would change them.
-template <class Buffered, Input Rows, class Body>
-void with_rows(const char* operation, const Rows& rows, const Dims& shape, const Footprint& output,
-               const Executor& on, const Body& body) {
-  const auto attempt = [&](const auto& given) {
-    Call call(operation, shape, on);
-    const auto source = bind_numbers(call, given);
-    if (shape.product() == 0) return true;
-    const int last = call.rank - 1;
-    PerAxis extents = call.extents;
-    const AxisList leading =
-        collapse_axes(call, source.operands(), call.all_axes() & ~(1u << last), extents, no_strides);
-    bool usable = leading.size <= 1 && call.tee_count == 0;
-    for (int i = 0; i < call.count; ++i)
-      usable &= call.operands[i].role == Role::index || !overlap(output, call.operands[i].footprint);
-    if (!usable) return false;
-    const TileShape tile{{leading.inner(), no_axis, no_axis, last},
-                         {extents[leading.inner()], 1, 1, extents[last]}};
-    const Pass pass{.operands = source.operands()};
-    body(source, Stager(call, pass, tile).open({}, tile.most));
-    return true;
-  };
-  if (attempt(rows)) return;
-  const Scratch<Buffered> buffer(shape.product());
-  View<Buffered> dense(buffer.data(), shape);
-  evaluate(operation, rows, dense, on);
-  attempt(dense);
-}
-
-/// Lets a function work on contiguous rows of a table whose columns may be strided.
-template <class T>
-class TableRows {
- public:
-  explicit TableRows(const View<T>& table)
-      : width(table.shape()[1]),
-        ahead(rows_ahead(width * size)),
-        first_(reinterpret_cast<Address>(table.data())),
-        pitch_(table.strides()[0] * size),
-        stride_(width > 1 ? table.strides()[1] * size : size),
-        buffer_(stride_ == size ? 0 : width + max_lanes) {}
-
-  void prefetch(Index row) const { prefetch_row(first_ + row * pitch_, stride_ == size ? width * size : 0); }
-
-  LANEWISE_INLINE T* open(Index row) const {
-    if (stride_ == size) [[likely]]
-      return reinterpret_cast<T*>(first_ + row * pitch_);
-    move({reinterpret_cast<Address>(buffer_.data()), 0, size}, {first_ + row * pitch_, 0, stride_});
-    return buffer_.data();
-  }
-
-  LANEWISE_INLINE void close(Index row) const {
-    if (stride_ != size)
-      move({first_ + row * pitch_, 0, stride_}, {reinterpret_cast<Address>(buffer_.data()), 0, size});
-  }
-
-  const Index width;
-  const Index ahead;
-
- private:
-  static constexpr Index size = sizeof(T);
-
-  LANEWISE_NOINLINE void move(Plane target, Plane source) const {
-    copy_plane<Carrier<sizeof(T)>>(target, source, 1, width);
-  }
-
-  Address first_;
-  Index pitch_;
-  Index stride_;
-  Scratch<T> buffer_;
-};
 
 }  // namespace detail
 }  // namespace lanewise::inline LANEWISE_ISA

@@ -3,21 +3,81 @@
 #include <lanewise/engine/sort.hpp>
 #include <lanewise/ops/lookup.hpp>
 
-#include <algorithm>
-
 namespace lanewise::inline LANEWISE_ISA::detail {
 
-/// The rows that a batch of indices names, in ascending order, each with its position in the batch.
-/// Equal rows stay in the order of the batch, so one thread can own a row and add to it without
-/// atomics.
+/// Rows of a table in ascending order, each with its position in a batch. Equal rows stay in the order of
+/// the batch, so one thread can own a row and add to it without atomics.
+struct Entries {
+  const Index* rows;
+  const Index* positions;
+  Index count;
+
+  /// Also true of `count`, the end of all.
+  bool starts_row(Index i) const { return i == 0 || i == count || rows[i] != rows[i - 1]; }
+  Index start_of_row(Index i) const { return i + 1 - run_length(i, -1, i + 1); }
+  Index end_of_row(Index i) const { return i + run_length(i, 1, count - i); }
+
+  /// Writes where each run of one row starts within `[begin, end)`, and then `end`. Returns how many runs
+  /// there are. Their lengths are unpredictable, so this takes no branch on them.
+  Index find_runs(Index begin, Index end, Index* starts) const {
+    Index found = 1;
+    starts[0] = begin;
+    for (Index i = begin + 1; i < end; ++i) {
+      const bool differs = rows[i] != rows[i - 1];
+      starts[found] = i;
+      found += differs;
+    }
+    starts[found] = end;
+    return found;
+  }
+
+  /// How many of the `limit` entries from `i` on, in a direction, have the same row.
+  Index run_length(Index i, Index direction, Index limit) const {
+    const auto reaches = [&](Index distance) {
+      return distance < limit && rows[i + direction * distance] == rows[i];
+    };
+    Index distance = 0, step = 1;
+    for (; reaches(distance + step); step *= 2) distance += step;
+    while ((step /= 2) > 0) distance += reaches(distance + step) ? step : 0;
+    return distance + 1;
+  }
+};
+
+/// Calls `body(begin, end)` on ranges of the entries, side by side. The first entry of a row also reads and
+/// writes the table, and vocabularies put their frequent tokens first, so a sample of the entries decides
+/// where the ranges meet.
+inline void share_entries(const Executor& on, const Entries& entries, Index width,
+                          FunctionRef<void(Index, Index)> body) {
+  const Index count = entries.count;
+  const int workers = row_workers(on, count, width);
+  if (workers == 1) return parallel_for(on, count, workers, body);
+  const Index step = divide_up(count, lesser(count * width / 2048 + 16, 1024));
+  const auto cost = [&](Index i) { return entries.starts_row(i) ? 2 : 1; };
+  Index total = 0;
+  for (Index i = 0; i < count; i += step) total += cost(i);
+  const Scratch<Index> edges(workers + 1);
+  for (Index part = 0, i = 0, spent = 0; part <= workers; ++part) {
+    for (; spent * workers < total * part; i += step) spent += cost(i);
+    edges[part] = lesser(i, count);
+  }
+  parallel_for(on, workers, workers,
+               [body, at = edges.data()](Index first, Index last) { body(at[first], at[last]); });
+}
+
+/// Makes and owns the `Entries` of a batch of indices, without those of the padding.
 class SortedRows {
  public:
   template <Expression Indices>
   SortedRows(const char* operation, const Indices& indices, Index table_rows,
              const EmbeddingGradOptions& options)
-      : SortedRows(shape_of(operation, indices).product()) {
-    for_each_index(operation, indices, options.on,
-                   [&](Index i, auto index) { append(operation, index, i, i, table_rows, options); });
+      : rows_(operation, indices, table_rows, options), positions_(rows_.count) {
+    parallel_for(options.on, rows_.count, workers_for(options.on, rows_.count, index_grain),
+                 [positions = positions_.data()](Index begin, Index end) {
+                   for_each_batch<Index>(end - begin, [=](Index i, auto count) {
+                     store(positions + begin + i, lane_numbers<Index>() + (begin + i), count);
+                   });
+                 });
+    drop_padding(options);
     sort(options.on);
   }
 
@@ -25,93 +85,55 @@ class SortedRows {
   template <Expression Indices, Expression Positions>
   SortedRows(const char* operation, const Indices& sorted, const Positions& positions, Index batch,
              Index table_rows, const EmbeddingGradOptions& options)
-      : SortedRows(shape_of(operation, sorted).product()) {
+      : rows_(operation, sorted, table_rows, options), positions_(rows_.count) {
     require(shape_of(operation, positions) == shape_of(operation, sorted), operation, "positions has shape ",
             shape_of(operation, positions), ", not ", shape_of(operation, sorted));
-    for_each_index(operation, positions, options.on, [&](Index i, auto position) {
+    for_each_index(operation, positions, options.on, [=, list = positions_.data()](Index i, auto position) {
       require(static_cast<std::uint64_t>(position) < static_cast<std::uint64_t>(batch), operation,
               "position ", position, " is out of range for ", batch, " gradients");
-      positions_[i] = static_cast<Index>(position);
+      list[i] = static_cast<Index>(position);
     });
-    Index previous = lowest<Index>;
-    for_each_index(operation, sorted, options.on, [&](Index i, auto index) {
-      const Index value = Integer(index);
-      require(previous <= value, operation, "the indices are not sorted: ", value, " follows ", previous);
-      previous = value;
-      append(operation, index, i, positions_[i], table_rows, options);
+    with_indices(operation, sorted, options.on, [=](const auto* values, Index count) {
+      for (Index i = 1; i < count; ++i) {
+        require(values[i - 1] <= values[i], operation, "the indices are not sorted: ", widen_index(values[i]),
+                " follows ", widen_index(values[i - 1]));
+      }
     });
+    drop_padding(options);
     if (options.out_of_range == OutOfRange::wrap) sort(options.on);
   }
 
-  Index row(Index i) const { return static_cast<Index>(rows_[i]); }
-  Index position(Index i) const { return positions_[i]; }
-  bool starts_row(Index i) const { return i == 0 || rows_[i] != rows_[i - 1]; }
-
-  /// The first entry from `i` on that has another row, or `limit`.
-  Index end_of_row(Index i, Index limit) const {
-    const std::uint64_t current = rows_[i];
-    while (++i < limit && rows_[i] == current) {
-    }
-    return i;
-  }
-
-  Index start_of_row(Index i) const {
-    return std::lower_bound(rows_.data(), rows_.data() + i, rows_[i]) - rows_.data();
-  }
-
-  void keep_last_of_each() {
-    Index kept = 0;
-    for (Index i = 0; i < count; ++i) {
-      const bool is_last = i + 1 == count || rows_[i + 1] != rows_[i];
-      rows_[kept] = rows_[i];
-      positions_[kept] = positions_[i];
-      kept += is_last;
-    }
-    count = kept;
-  }
+  Entries entries() const { return {rows_.data(), positions_.data(), rows_.count}; }
 
   /// Numbers the distinct rows from 0, writes what they were to `distinct`, and returns how many there
   /// are.
   Index compact(Index* distinct) {
-    Index found = 0;
-    for (Index i = 0; i < count; ++i) {
-      found += found == 0 || distinct[found - 1] != row(i);
-      distinct[found - 1] = row(i);
-      rows_[i] = static_cast<std::uint64_t>(found - 1);
+    Index* const rows = rows_.data();
+    Index last = -1, previous = -1;
+    for (Index i = 0, count = rows_.count; i < count; ++i) {
+      last += rows[i] != previous;
+      distinct[last] = previous = std::exchange(rows[i], last);
     }
-    return found;
+    return last + 1;
   }
-
-  /// Asks for what an entry some way after `i` will read and write.
-  template <class T>
-  LANEWISE_INLINE void prefetch(Index i, const TableRows<T>& table, OperandSet sources,
-                                const Tile& tile) const {
-    i += table.ahead;
-    if (i >= count || count * tile.width < 131072) return;  // A small batch is likely to be in cache.
-    if (starts_row(i)) table.prefetch(row(i));
-    for (const int index : Members{sources}) {
-      const Stream& stream = tile.streams[index];
-      prefetch_row(stream.address + position(i) * stream.pitch, lesser(stream.pitch, tile.width * 4));
-    }
-  }
-
-  Index count = 0;
 
  private:
-  explicit SortedRows(Index capacity) : rows_(capacity), positions_(capacity) {}
-
-  void append(const char* operation, auto index, Index i, Index from, Index table_rows,
-              const EmbeddingGradOptions& options) {
-    if (options.padding_index.has_value() && std::cmp_equal(index, *options.padding_index)) return;
-    const Index resolved = resolve_row(operation, index, i, table_rows, options.out_of_range);
-    if (options.padding_index.has_value() && resolved == *options.padding_index) return;
-    rows_[count] = static_cast<std::uint64_t>(resolved);
-    positions_[count++] = from;
+  void drop_padding(const EmbeddingGradOptions& options) {
+    if (!options.padding_index.has_value()) return;
+    Index *const rows = rows_.data(), *const positions = positions_.data();
+    Index kept = 0;
+    for (Index i = 0, count = rows_.count; i < count; ++i) {
+      const Index row = rows[i];
+      rows[kept] = row;
+      positions[kept] = positions[i];
+      kept += row != RowNumbers::padding;
+    }
+    rows_.count = kept;
   }
 
-  void sort(const Executor& on) { radix_sort(rows_.data(), positions_.data(), count, on); }
+  void sort(const Executor& on) { radix_sort(rows_.data(), positions_.data(), rows_.count, on); }
 
-  Scratch<std::uint64_t> rows_;
+  RowNumbers rows_;
   Scratch<Index> positions_;
 };
 
