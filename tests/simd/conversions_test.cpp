@@ -61,6 +61,19 @@ TEMPLATE_TEST_CASE("narrowing keeps any NaN a NaN, and overflows to infinity", "
   CHECK(same_bits(converted<TestType, double>(extremes), Array(type_of<TestType>(), extremes.values())));
 }
 
+TEMPLATE_TEST_CASE("a partial batch of any length is converted, and nothing after it", "", std::int8_t,
+                   std::int16_t, lw::float16, lw::bfloat16) {
+  for (Index length = 1; length <= 33; ++length) {
+    const Values values = count_up({length}) * 3 + 17;
+    const Buffer<TestType> narrow({40}, 9);
+    const Buffer<float> before(values), after({length}, 9);
+    lw::copy(before.in, narrow.out.slice(0, 0, length));
+    lw::copy(narrow.in.slice(0, 0, length), after.out);
+    CHECK(holds(narrow.slice(0, length, 40), 9));
+    CHECK(holds(after, values));
+  }
+}
+
 TEST_CASE("the two 16-bit types convert into each other") {
   const Array halves = every_value(Type::f16), brains = every_value(Type::bf16);
   CHECK(holds(converted<lw::bfloat16, lw::float16>(halves), halves.values()));

@@ -89,6 +89,16 @@ LANEWISE_INLINE auto load(const T* source, Count count) {
   }
 }
 
+/// Integers that are stored without saturating. A NaN converts to a word whose low bits are zeros.
+struct LowBits {
+  Words words;
+};
+
+template <class T, class Count>
+LANEWISE_INLINE void store(T* target, LowBits x, Count count) {
+  store_narrow(target, x.words, count);
+}
+
 /// Writes the first `count` lanes to `target`, each rounded once.
 template <class T, class A, class Count>
 LANEWISE_INLINE void store(T* target, Batch<A> x, Count count) {
@@ -100,8 +110,7 @@ LANEWISE_INLINE void store(T* target, Batch<A> x, Count count) {
   } else if constexpr (std::is_same_v<A, std::int32_t> && HoldsAll<A, T>) {
     store_narrow(target, bounded<A>(x, lowest<T>, highest<T>), count);
   } else if constexpr (std::is_same_v<A, float> && Integral<T> && sizeof(T) <= 2) {
-    const auto held = select(isnan(x), Batch<A>(0), bounded<A>(x, lowest<T>, highest<T>));
-    store_narrow(target, xsimd::to_int(held), count);
+    store(target, LowBits{xsimd::to_int(bounded<A>(x, lowest<T>, highest<T>))}, count);
   } else if constexpr (std::is_same_v<A, float> && Half<T>) {
     store_half<half_format<T>>(reinterpret_cast<std::uint16_t*>(target), x, count);
   } else if constexpr (std::is_same_v<A, double> && Real<T>) {

@@ -13,78 +13,121 @@ namespace lanewise::inline LANEWISE_ISA::detail {
 LANEWISE_INLINE Batch<float> as_floats(Words x) { return xsimd::bitwise_cast<float>(x); }
 LANEWISE_INLINE Words as_words(Batch<float> x) { return xsimd::bitwise_cast<std::int32_t>(x); }
 
-/// Drops the lowest bits, rounding to nearest even.
-template <int Dropped>
-LANEWISE_INLINE Words shift_to_nearest(Words x) {
-  return (x + ((1 << (Dropped - 1)) - 1) + ((x >> Dropped) & 1)) >> Dropped;
-}
-
-LANEWISE_INLINE Batch<float> decode_binary16(Words half) {
-  const Words size = half & 0x7fff;
-  Words bits = (size << 13) + ((127 - 15) << 23);
-  bits = select(size > 0x7bff, bits | 0x7f800000, bits);
-  bits = select(size < 0x0400, as_words(xsimd::to_float(size) * 0x1p-24f), bits);
-  return as_floats(bits | (half ^ size) << 16);
-}
-
-LANEWISE_INLINE Words encode_binary16(Batch<float> x) {
-  const Words size = as_words(x) & 0x7fffffff;
-  const Words normal = shift_to_nearest<13>(xsimd::min(size, Words(0x47800000)) - ((127 - 15) << 23));
-  // In a sum with 0.5, the unit in the last place is that of a subnormal half.
-  const Words subnormal = as_words(as_floats(size) + 0.5f) - 0x3f000000;
-  const Words half = select(size > 0x7f800000, Words(0x7e00), select(size < 0x38800000, subnormal, normal));
-  return half | (as_words(x) >> 16 & 0x8000);
-}
-
-template <HalfFormat Format, class Count>
-LANEWISE_INLINE Batch<float> load_half(const std::uint16_t* source, Count count) {
-  if constexpr (Format == HalfFormat::bfloat16) {
-#ifdef LANEWISE_AVX512  // One instruction puts each half in the top of its word.
-    const __m256i halves = _mm256_maskz_loadu_epi16(first_lanes<float>(lane_count<float>(count)), source);
-    return as_floats(_mm512_maskz_permutexvar_epi16(0xaaaaaaaa, lane_numbers<std::int32_t>() << 16,
-                                                    _mm512_castsi256_si512(halves)));
+/// 16 bits in the upper half of each word, above zeros.
+LANEWISE_INLINE Words load_upper(const std::uint16_t* source) {
+#if defined(LANEWISE_AVX512)
+  const __m256i halves = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(source));
+  return _mm512_maskz_permutexvar_epi16(0xaaaaaaaa, lane_numbers<std::int32_t>() << 16,
+                                        _mm512_castsi256_si512(halves));
+#elif defined(LANEWISE_AVX2)  // The load fills both halves of the register for free.
+  const __m128i halves = _mm_loadu_si128(reinterpret_cast<const __m128i*>(source));
+  const Words order(0x01008080, 0x03028080, 0x05048080, 0x07068080, 0x09088080, 0x0b0a8080, 0x0d0c8080,
+                    0x0f0e8080);
+  return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(halves), order);
+#elif defined(LANEWISE_SSE2)
+  return _mm_unpacklo_epi16(_mm_setzero_si128(), _mm_loadl_epi64(reinterpret_cast<const __m128i*>(source)));
+#elif defined(__aarch64__)
+  return vreinterpretq_s32_u32(vshll_n_u16(vld1_u16(source), 16));
 #else
-    return as_floats(load_narrow(source, count) << 16);
+  return load_narrow(source, Whole{}) << 16;
 #endif
+}
+
+/// The upper half of each word.
+LANEWISE_INLINE void store_upper(std::uint16_t* target, Words x) {
+#if defined(LANEWISE_AVX2)
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(target), gather_fields<2, 2>(x));
+#elif defined(LANEWISE_SSE2)
+  x >>= 16;
+  _mm_storel_epi64(reinterpret_cast<__m128i*>(target), _mm_packs_epi32(x, x));
+#elif defined(__aarch64__)
+  vst1_u16(target, vshrn_n_u32(vreinterpretq_u32_s32(x), 16));
+#else
+  store_narrow(target, x >> 16, Whole{});
+#endif
+}
+
+/// From the upper half of each word.
+LANEWISE_INLINE Batch<float> decode_binary16(Words half) {
+  const Words size = half & 0x7fffffff;
+  // The exponent goes to the top of its field, so that the largest one stays infinity or NaN.
+  const auto normal = opaque(as_floats((size >> 3) | 0x70000000) * 0x1p-112f);
+  // A subnormal has no leading 1. This form of it is the smaller one exactly where it applies.
+  const auto subnormal = opaque(normal - 0x1p-14f) + normal;
+  return smaller(subnormal, normal) | as_floats(half ^ size);
+}
+
+/// To the upper half of each word.
+LANEWISE_INLINE Words encode_binary16(Batch<float> x) {
+  const auto size = smaller(abs(x), Batch<float>(0x1p16f));
+  const Words power = as_words(larger(size & Batch<float>(infinity<float>), Batch<float>(0x1p-14f)));
+  // In a sum with `2^13 * power`, the last place is that of the half. The low bits of that addend take care
+  // of the difference in exponent bias.
+  const Words rounded = as_words(opaque(size + as_floats(power + ((13 << 23) + 0x20000 - (113 << 10)))));
+  const Words quiet = as_words(select(isnan(x), as_floats(Words(0x02000000)), Batch<float>(0)));
+  return ((rounded << 16) + (power << 3)) | quiet | as_words(x & Batch<float>(-0.0f));
+}
+
+/// To the upper half of each word.
+LANEWISE_INLINE Words encode_bfloat16(Batch<float> x) {
+  const Words bits = as_words(x);
+  return as_words(
+      select(isnan(x), Batch<float>(not_a_number<float>), as_floats(bits + 0x7fff + (bits >> 16 & 1))));
+}
+
+template <HalfFormat Format>
+LANEWISE_INLINE Batch<float> load_half(const std::uint16_t* source, Whole) {
+  if constexpr (Format == HalfFormat::bfloat16) {
+    return as_floats(load_upper(source));
   } else {
 #if defined(LANEWISE_AVX512)
-    const auto mask = first_lanes<float>(lane_count<float>(count));
-    return _mm512_maskz_cvtph_ps(0xffff, _mm256_maskz_loadu_epi16(mask, source));
+    return _mm512_maskz_cvtph_ps(0xffff, _mm256_loadu_si256(reinterpret_cast<const __m256i*>(source)));
 #elif defined(LANEWISE_F16C)
-    return load_by_buffer<max_lanes>(source, lane_count<float>(count), [](const std::uint16_t* whole) {
-      return Batch<float>(_mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(whole))));
-    });
+    return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(source)));
+#elif defined(__aarch64__)
+    return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(source)));
 #else
-    return decode_binary16(load_narrow(source, count));
+    return decode_binary16(load_upper(source));
 #endif
   }
 }
 
-template <HalfFormat Format, class Count>
-LANEWISE_INLINE void store_half(std::uint16_t* target, Batch<float> x, Count count) {
-  [[maybe_unused]] const int used = lane_count<float>(count);
+template <HalfFormat Format>
+LANEWISE_INLINE Batch<float> load_half(const std::uint16_t* source, int count) {
+  return load_by_buffer<max_lanes>(source, count, [](const std::uint16_t* whole) LANEWISE_LAMBDA {
+    return load_half<Format>(whole, Whole{});
+  });
+}
+
+template <HalfFormat Format>
+LANEWISE_INLINE void store_half(std::uint16_t* target, Batch<float> x, Whole) {
   if constexpr (Format == HalfFormat::bfloat16) {
 #if defined(LANEWISE_AVX512) && defined(__AVX512BF16__)
     constexpr int subnormal = 0x20;  // The instruction would flush these to zero.
     if (_mm512_fpclass_ps_mask(x, subnormal) == 0) [[likely]] {
-      return _mm256_mask_storeu_epi16(target, first_lanes<float>(used),
-                                      bit_cast<__m256i>(_mm512_cvtneps_pbh(x)));
+      return _mm256_storeu_si256(reinterpret_cast<__m256i*>(target),
+                                 bit_cast<__m256i>(_mm512_cvtneps_pbh(x)));
     }
 #endif
-    const Batch<float> quiet = select(isnan(x), Batch<float>(not_a_number<float>), x);
-    store_narrow(target, shift_to_nearest<16>(as_words(quiet)), count);
+    store_upper(target, encode_bfloat16(x));
   } else {
 #if defined(LANEWISE_AVX512)
-    _mm256_mask_storeu_epi16(target, first_lanes<float>(used),
-                             _mm512_maskz_cvtps_ph(0xffff, x, _MM_FROUND_TO_NEAREST_INT));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(target),
+                        _mm512_maskz_cvtps_ph(0xffff, x, _MM_FROUND_TO_NEAREST_INT));
 #elif defined(LANEWISE_F16C)
-    store_by_buffer<max_lanes>(target, used, [&](std::uint16_t* whole) {
-      _mm_storeu_si128(reinterpret_cast<__m128i*>(whole), _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
-    });
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(target), _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+#elif defined(__aarch64__)
+    vst1_u16(target, vreinterpret_u16_f16(vcvt_f16_f32(x)));
 #else
-    store_narrow(target, encode_binary16(x), count);
+    store_upper(target, encode_binary16(x));
 #endif
   }
+}
+
+template <HalfFormat Format>
+LANEWISE_INLINE void store_half(std::uint16_t* target, Batch<float> x, int count) {
+  store_by_buffer<max_lanes>(
+      target, count, [&](std::uint16_t* whole) LANEWISE_LAMBDA { store_half<Format>(whole, x, Whole{}); });
 }
 
 /// Rounds to odd at 13 significant bits. That fits a `float` exactly, and a later rounding to 16 bits

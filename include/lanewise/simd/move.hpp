@@ -3,36 +3,13 @@
 // Moving whole and partial batches between memory and registers, with no change of value. A partial move
 // touches no byte beyond its elements, and a partial load leaves zeros in the other lanes.
 
-#include <lanewise/simd/batch.hpp>
+#include <lanewise/simd/partial.hpp>
 
 #include <cstring>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
 using Words = Batch<std::int32_t>;
-
-/// Without masked instructions, a partial batch passes through a buffer.
-template <int Lanes, class T, class LoadWhole>
-LANEWISE_INLINE auto load_by_buffer(const T* source, int count, const LoadWhole& load_whole) {
-  if (count == Lanes) [[likely]]
-    return load_whole(source);
-  T buffer[std::size_t{Lanes}] = {};
-  unroll<Lanes - 1>([&](std::size_t i) {
-    if (static_cast<int>(i) < count) std::memcpy(buffer + i, source + i, sizeof(T));
-  });
-  return load_whole(buffer);
-}
-
-template <int Lanes, class T, class StoreWhole>
-LANEWISE_INLINE void store_by_buffer(T* target, int count, const StoreWhole& store_whole) {
-  if (count == Lanes) [[likely]]
-    return store_whole(target);
-  T buffer[std::size_t{Lanes}];
-  store_whole(buffer);
-  unroll<Lanes - 1>([&](std::size_t i) {
-    if (static_cast<int>(i) < count) std::memcpy(target + i, buffer + i, sizeof(T));
-  });
-}
 
 /// Elements with the bits of `A`.
 template <class A>
@@ -118,18 +95,21 @@ LANEWISE_INLINE Words load_narrow(const T* source, Whole) {
 
 template <class T>
 LANEWISE_INLINE Words load_narrow(const T* source, int count) {
-#ifdef LANEWISE_AVX512
-  T values[Words::size];  // Never leaves the register.
-  if constexpr (sizeof(T) == 2) {
-    _mm256_storeu_epi16(values, _mm256_maskz_loadu_epi16(first_lanes<float>(count), source));
-  } else {
-    _mm_storeu_epi8(values, _mm_maskz_loadu_epi8(first_lanes<float>(count), source));
-  }
-  return load_narrow(values, Whole{});
-#else
-  return load_by_buffer<max_lanes>(source, count, [](const T* whole) { return load_narrow(whole, Whole{}); });
-#endif
+  return load_by_buffer<max_lanes>(
+      source, count, [](const T* whole) LANEWISE_LAMBDA { return load_narrow(whole, Whole{}); });
 }
+
+#ifdef LANEWISE_AVX2
+/// `Size` bytes of each word, from its byte `Offset` on, side by side.
+template <std::size_t Size, int Offset>
+LANEWISE_INLINE __m128i gather_fields(Words x) {
+  const Words bytes =
+      Size == 2 ? Words(0x05040100, 0x0d0c0908, 0, 0, 0x05040100, 0x0d0c0908, 0, 0) : Words(0x0c080400);
+  const Words words = Size == 2 ? Words(0, 1, 4, 5, 0, 0, 0, 0) : Words(0, 4, 0, 0, 0, 0, 0, 0);
+  return _mm256_castsi256_si128(
+      _mm256_permutevar8x32_epi32(_mm256_shuffle_epi8(x, bytes + Offset * 0x01010101), words));
+}
+#endif
 
 /// The low 8 or 16 bits of each word.
 template <class T>
@@ -140,15 +120,14 @@ LANEWISE_INLINE void store_narrow(T* target, Words x, Whole) {
   } else {
     _mm_storeu_si128(reinterpret_cast<__m128i*>(target), _mm512_maskz_cvtepi32_epi8(0xffff, x));
   }
-#elif defined(LANEWISE_AVX2) || defined(LANEWISE_SSE2)
-  // The instructions saturate, which leaves a word alone once its sign is extended.
-  x = (x << (32 - 8 * sizeof(T))) >> (32 - 8 * sizeof(T));
-#ifdef LANEWISE_AVX2
-  __m128i packed = _mm_packs_epi32(_mm256_castsi256_si128(x), _mm256_extracti128_si256(x, 1));
-#else
+#elif defined(LANEWISE_AVX2)
+  const __m128i packed = gather_fields<sizeof(T), 0>(x);
+  std::memcpy(target, &packed, Words::size * sizeof(T));
+#elif defined(LANEWISE_SSE2)
+  // The instructions saturate, so the other bits must go first.
+  x = sizeof(T) == 2 ? (x << 16) >> 16 : x & 0xff;
   __m128i packed = _mm_packs_epi32(x, x);
-#endif
-  if constexpr (sizeof(T) == 1) packed = _mm_packs_epi16(packed, packed);
+  if constexpr (sizeof(T) == 1) packed = _mm_packus_epi16(packed, packed);
   std::memcpy(target, &packed, Words::size * sizeof(T));
 #else
   T values[Words::size];
@@ -159,15 +138,8 @@ LANEWISE_INLINE void store_narrow(T* target, Words x, Whole) {
 
 template <class T>
 LANEWISE_INLINE void store_narrow(T* target, Words x, int count) {
-#ifdef LANEWISE_AVX512
-  if constexpr (sizeof(T) == 2) {
-    _mm256_mask_storeu_epi16(target, first_lanes<float>(count), _mm512_maskz_cvtepi32_epi16(0xffff, x));
-  } else {
-    _mm_mask_storeu_epi8(target, first_lanes<float>(count), _mm512_maskz_cvtepi32_epi8(0xffff, x));
-  }
-#else
-  store_by_buffer<max_lanes>(target, count, [&](T* whole) { store_narrow(whole, x, Whole{}); });
-#endif
+  store_by_buffer<max_lanes>(target, count,
+                             [&](T* whole) LANEWISE_LAMBDA { store_narrow(whole, x, Whole{}); });
 }
 
 #ifdef LANEWISE_AVX512
