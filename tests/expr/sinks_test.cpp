@@ -1,4 +1,8 @@
+#include <algorithm>
+#include <catch2/catch_template_test_macros.hpp>
 #include <catch2/catch_test_macros.hpp>
+#include <cmath>
+#include <limits>
 
 #include "support/binding.hpp"
 
@@ -60,6 +64,33 @@ TEST_CASE("a tensor serves as input and as sink") {
   lw::copy(x * x, lw::add_to(y));
   CHECK(y(0, 0) == 5);
   CHECK(y(2, 36) == 5);
+}
+
+TEMPLATE_TEST_CASE("quantize gives the same for any form of its parameters", "", std::int8_t, std::uint8_t,
+                   std::int16_t) {
+  constexpr Real low = std::numeric_limits<TestType>::lowest(), high = std::numeric_limits<TestType>::max();
+  Values steps = (count_up({1201}) - 600) / 2;
+  Index i = 0;
+  for (const Real far : {not_a_number, infinity, -infinity, 3e9L, -3e9L, 7e4L, -7e4L}) steps[i++] = far;
+
+  for (const float scale : {0.0625f, 0.1f, 3.0f, 0x1p-127f}) {
+    for (const Real zero : {low, Real{3}, high}) {
+      INFO("scale " << scale << ", zero point " << zero);
+      const Buffer<float> x(steps * scale), scales({1}, scale), real_zeros({1}, zero);
+      const Buffer<TestType> zeros({1}, zero);
+      const Values expected = each(rounded(Type::f32, x.values(), '/', scale), [&](Real ratio) {
+        return std::isnan(ratio) ? zero : std::clamp(std::nearbyint(ratio) + zero, low, high);
+      });
+      const auto quantized = [&](const auto& given_scale, const auto& given_zero) -> Array {
+        const Buffer<TestType> q(steps.shape, 9);
+        lw::copy(x.in, lw::quantize(q.out, given_scale, given_zero));
+        return q;
+      };
+      CHECK(holds(quantized(scale, static_cast<int>(zero)), expected));
+      CHECK(holds(quantized(scales.in, zeros.in), expected));
+      CHECK(holds(quantized(scales.in, real_zeros.in), expected));
+    }
+  }
 }
 
 TEST_CASE("quantize refuses a scale or a zero point that it cannot use") {

@@ -7,14 +7,31 @@
 namespace lanewise::inline LANEWISE_ISA {
 namespace detail {
 
-/// The store that follows saturates.
+/// `1 / scale` if that is a `float` whose product gives what the division would, else 0.
+LANEWISE_INLINE float exact_inverse(double scale) {
+  const bool is_power_of_two = bit_cast<std::uint64_t>(scale) << 12 == 0;
+  return is_power_of_two && scale > 0x1p-126 && scale < 0x1p126 ? static_cast<float>(1 / scale) : 0;
+}
+
+/// `ZeroPointFits` if it is known to be a value of `T`.
+template <class T, bool ZeroPointFits>
 struct ToFixedPoint {
+  float inverse = 0;
+  bool has_inverse = inverse != 0;
+
   template <class A>
-  LANEWISE_INLINE Batch<A> operator()(Batch<A> x, const Batches<A, 2>& parameters, auto) const {
+  LANEWISE_INLINE auto operator()(Batch<A> x, const Batches<A, 2>& parameters, auto) const {
     const auto& [scale, zero_point] = parameters;
-    const auto steps = quotient<A>(x, scale);
-    return select(isnan(steps), Batch<A>(0), round_small(bounded<A>(steps, -(1 << 20), 1 << 20))) +
-           zero_point;
+    const auto steps = has_inverse ? opaque(opaque(x) * A{inverse}) : quotient<A>(x, scale);
+    if constexpr (ZeroPointFits && std::is_same_v<A, float>) {
+      // Saturating before the zero point is added lets one conversion do the rounding, and take care of NaN.
+      const auto held = smaller(A{highest<T>} - zero_point, larger(A{lowest<T>} - zero_point, steps));
+      return LowBits{xsimd::nearbyint_as_int(held) + xsimd::to_int(zero_point)};
+    } else {
+      // The store that follows saturates.
+      return select(isnan(steps), Batch<A>(0), round_small(bounded<A>(steps, -(1 << 20), 1 << 20))) +
+             zero_point;
+    }
   }
 };
 
@@ -27,7 +44,10 @@ struct Quantize : SinkBase {
   const Dims* shape() const { return &target.shape(); }
   auto bind(auto binder) const {
     const auto parameters = zip(bind_input(binder, scale), bind_input(binder, zero_point));
-    return transformed(ToFixedPoint{}, parameters, bind_output(binder, target));
+    constexpr bool fits = is_constant<ZeroPoint> || HoldsAll<T, typename ZeroPoint::Value>;
+    ToFixedPoint<T, fits> function;
+    if constexpr (is_constant<Scale>) function = {exact_inverse(convert<double>(scale.value))};
+    return transformed(function, parameters, bind_output(binder, target));
   }
 };
 
