@@ -81,6 +81,18 @@ TEST_CASE("a product may leave the range on its way") {
   });
 }
 
+TEST_CASE("products side by side are each scaled as much as they need") {
+  for_each_call({"prod"}, {.shape = {3, 256}, .axes = {1}}, [](Call& call) {
+    // A row stays in range, leaves it only where chains merge, or leaves it within a chain.
+    Values x = count_up({3, 256});
+    const Real factors[] = {1, 0x1p10L, 0x1p60L};
+    for (Index i = 0; i < x.size(); ++i) x[i] = i % 2 == 0 ? factors[i / 256] : 1 / factors[i / 256];
+    for (const Index first : {0, 256, 512}) x[first] *= 3;
+    call["x"].assign(x);
+    CHECK(holds(call.run()["out"], 3));
+  });
+}
+
 TEST_CASE("reductions without an identity refuse no elements") {
   for_each_call({"mean", "argmin", "argmax"}, {.shape = {3, 0}},
                 [](Call& call) { CHECK(is_refused(call, call.kernel.operation->name)); });
