@@ -40,7 +40,7 @@ template <class A>
 LANEWISE_INLINE Batch<A> cubic_logistic_unit(Batch<A> x) {
   const auto slope =
       polynomial(opaque(x * x), static_cast<A>(-2.302208198144325), static_cast<A>(-0.1029432395800235));
-  const auto [power, rest] = saturating_power(opaque(x * slope), A{1});
+  auto [power, rest] = saturating_power(opaque(x * slope), A{1});
   return quotient<A>(larger(Batch<A>(lowest<A>), x), multiply_add(power, rest, Batch<A>(1)));
 }
 
@@ -74,7 +74,7 @@ inline constexpr float normal_floor = quick_power_saturates ? -15.0f : -13.26310
 /// `weight` times the standard normal distribution function, for `x` in `[normal_floor, 0]`. The exponent and
 /// the fraction are fitted together, to the relative error that `gelu` allows.
 LANEWISE_INLINE Factors<float> normal_tail(Batch<float> x, Batch<float> weight) {
-  const auto [power, rest] = quick_power(x, polynomial(x, 0.0152128236f, -0.720600963f, 1.60106647e-05f));
+  auto [power, rest] = quick_power(x, polynomial(x, 0.0152128236f, -0.720600963f, 1.60106647e-05f));
   const auto above = polynomial(x, -6.12420464f, 2.293571f, -0.452960342f);
   const auto below = multiply_add(multiply_add(opaque(x - 6.0943718f), x, Batch<float>(14.2308502f)), x,
                                   Batch<float>(-12.2484093f));
@@ -87,8 +87,7 @@ LANEWISE_INLINE Batch<A> error_function(Batch<A> x) {
     const auto size = abs(x);
     const auto near_zero = size * polynomial(opaque(x * x), 1.12837917f, -0.376126258f, 0.112835851f,
                                              -0.0268538116f, 0.00518832698f, -0.000801018746f, 7.853841e-05f);
-    const auto [power, rest] =
-        normal_tail(larger(Batch<A>(-6), size * -std::numbers::sqrt2_v<A>), Batch<A>(-2));
+    auto [power, rest] = normal_tail(larger(Batch<A>(-6), size * -std::numbers::sqrt2_v<A>), Batch<A>(-2));
     return with_sign_of(x, select(size < A{1}, near_zero, multiply_add(power, rest, Batch<A>(1))));
   } else {
     return per_lane(std::erf, x);
@@ -102,7 +101,7 @@ LANEWISE_INLINE Batch<A> normal_unit(Batch<A> x) {
   if constexpr (std::is_same_v<A, float>) {
     const Batch<A> minus_zero(-0.0f);
     const auto low = larger(x | minus_zero, Batch<A>(normal_floor));
-    const auto [power, rest] = normal_tail(low, low);
+    auto [power, rest] = normal_tail(low, low);
     return multiply_add(power, rest, larger(minus_zero, x));
   } else {
     const auto chance = per_lane(std::erfc, opaque(x * (-std::numbers::sqrt2_v<A> / 2))) * A{0.5};

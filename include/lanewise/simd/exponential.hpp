@@ -214,7 +214,7 @@ LANEWISE_INLINE Factors<A> saturating_power(Batch<A> x, A rate) {
 /// result to zero.
 template <class A>
 LANEWISE_INLINE Batch<A> quick_exponential(Batch<A> x) {
-  const auto [power, rest] = saturating_power(x, std::numbers::log2e_v<A>);
+  auto [power, rest] = saturating_power(x, std::numbers::log2e_v<A>);
   return opaque(power * rest);
 }
 

@@ -10,12 +10,15 @@ namespace lanewise::inline LANEWISE_ISA::detail {
 /// Splits off a power of two, and takes the series of `2 atanh(s)` for the rest.
 template <class A>
 LANEWISE_INLINE Batch<A> logarithm(Batch<A> x) {
-  // Away from the ends of the range, every power of two has an inverse.
-  const auto first_scale = select(x < A{1}, Batch<A>(power_of_two<A, 60>), Batch<A>(power_of_two<A, -60>));
-  const auto moderate = opaque(x * first_scale);
-  const auto scale = scale_to_unit(moderate * std::numbers::sqrt2_v<A>);
-  const auto n = -exponent_of(scale) - exponent_of(first_scale);
-  const auto f = multiply_add(moderate, scale, Batch<A>(-1));
+  const auto is_tiny = x < least_normal<A>;
+  const auto bits = xsimd::bitwise_cast<BitsOf<A>>(select(is_tiny, opaque(x * power_of_two<A, 60>), x));
+  // From the square root of 2 on, the fraction carries into the exponent.
+  constexpr auto one = bit_cast<BitsOf<A>>(A{1});
+  constexpr auto carry = one - bit_cast<BitsOf<A>>(std::numbers::sqrt2_v<A> / 2);
+  const auto power = (bits + carry) & bit_cast<BitsOf<A>>(infinity<A>);
+  const auto n =
+      opaque(exponent_of(xsimd::bitwise_cast<A>(power)) - select(is_tiny, Batch<A>(60), Batch<A>(0)));
+  const auto f = opaque(xsimd::bitwise_cast<A>(bits + one - power) - A{1});
   const auto s = quotient<A>(f, f + A{2});
   const auto z = opaque(s * s);
   const auto series = [&]<int... K>(std::integer_sequence<int, K...>) {
