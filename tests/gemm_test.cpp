@@ -1,5 +1,6 @@
 #include <lanewise/gemm.hpp>
 
+#include <catch2/catch_template_test_macros.hpp>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
@@ -127,6 +128,27 @@ TEST_CASE("batch_gemm multiplies small matrices of any layout and type") {
   check_small_products<double, double, double>(200);
   check_small_products<lw::bfloat16, lw::float16, lw::float16>(100);
   check_small_products<float, double, lw::bfloat16>(100);
+}
+
+TEMPLATE_TEST_CASE("batch_gemm multiplies long runs of tiny dense matrices", "", float, double) {
+  Choices choices(4);
+  const auto random = [&](const lw::Dims& shape) {
+    lw::Tensor<TestType> x(shape);
+    for (Index i = 0; i < x.size(); ++i)
+      x.data()[i] = static_cast<TestType>(choices.below(2001) - 1000) / 999;
+    return x;
+  };
+  for (int i = 0; i < 400; ++i) {
+    const Index count = 4 + choices.below(40), rows = 1 + choices.below(34);
+    const Index depth = 1 + choices.below(9), columns = 1 + choices.below(9);
+    CAPTURE(count, rows, depth, columns);
+    const auto a = random({2, i % 5 == 0 ? 1 : count, rows, depth}),
+               b = random({i % 7 == 0 ? 1 : count, depth, columns});
+    auto c = random({2, count, rows + 1, columns});
+    const std::vector<double> gaps = values_of(c.select(2, rows));
+    REQUIRE(misses(a.view(), b.view(), c.slice(2, 0, rows), {.alpha = -0.75, .beta = i % 2 * 0.5}) == 0);
+    REQUIRE((values_of(c.select(2, rows)) == gaps));
+  }
 }
 
 TEST_CASE("batch_gemm multiplies matrices beyond one block") {

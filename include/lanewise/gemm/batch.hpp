@@ -3,7 +3,7 @@
 // Shares a batch of products among threads.
 
 #include <lanewise/engine/executor.hpp>
-#include <lanewise/engine/overlap.hpp>
+#include <lanewise/engine/saved_input.hpp>
 #include <lanewise/gemm/staging.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
@@ -49,32 +49,6 @@ inline void check_gemm(const MatrixStack& a, const MatrixStack& b, const MatrixS
   require_distinct("batch_gemm", c.view);
 }
 
-/// Moves a factor that overlaps the result to a dense copy, for as long as this object lives.
-class SavedFactor {
- public:
-  SavedFactor(MatrixStack& x, const Footprint& result)
-      : is_needed_(overlap(x.view, result)),
-        buffer_(is_needed_ ? x.view.shape->product() * x.view.element_size : 0) {
-    if (!is_needed_) return;
-    const int rank = x.view.shape->size();
-    strides_ = row_major_strides(*x.view.shape);
-    Index from[max_rank], to[max_rank];
-    for (int axis = 0; axis < rank; ++axis) {
-      from[axis] = x.byte_stride(rank - axis);
-      to[axis] = strides_[axis] * x.view.element_size;
-    }
-    copy_strided(x.copy, x.view.element_size, {reinterpret_cast<Address>(buffer_.data()), to},
-                 {reinterpret_cast<Address>(x.view.data), from}, x.view.shape->data(), rank);
-    x.view.data = buffer_.data();
-    x.view.strides = &strides_;
-  }
-
- private:
-  bool is_needed_;
-  Scratch<std::byte> buffer_;
-  Dims strides_;
-};
-
 template <class A>
 class ProductBatch {
  public:
@@ -119,11 +93,6 @@ class ProductBatch {
   }
 
  private:
-  struct BatchAxis {
-    Index extent;
-    Index a, b, c;  // Strides in bytes.
-  };
-
   /// Takes an axis along which only further rows of `a` and `c` follow as part of one taller product.
   bool continues_rows(const BatchAxis& axis) {
     Plane &a = first_.a.plane, &c = first_.c.plane;
@@ -160,21 +129,18 @@ class ProductBatch {
   }
 
   void multiply_range(StoredProduct<A> p, Index begin, Index end) const {
-    const auto move = [&](const BatchAxis& axis, Index steps) {
-      p.a.plane.address += steps * axis.a;
-      p.b.plane.address += steps * axis.b;
-      p.c.plane.address += steps * axis.c;
-    };
-    Index position[max_rank];
+    Index position[max_rank] = {};
     for (Index i = 0, rest = begin; i < rank_; rest /= axes_[i++].extent) {
-      move(axes_[i], position[i] = rest % axes_[i].extent);
+      advance(p, axes_[i], position[i] = rest % axes_[i].extent);
     }
-    for (Index index = begin; index < end; ++index) {
-      multiply(p);
-      for (int i = 0; i < rank_; ++i) {
-        move(axes_[i], 1);
+    for (BatchAxis run = axes_[0]; begin < end; begin += run.extent) {
+      run.extent = lesser(axes_[0].extent - position[0], end - begin);
+      multiply(p, run);
+      advance(p, run, -std::exchange(position[0], 0));
+      for (int i = 1; i < rank_; ++i) {
+        advance(p, axes_[i], 1);
         if (++position[i] < axes_[i].extent) break;
-        move(axes_[i], -std::exchange(position[i], 0));
+        advance(p, axes_[i], -std::exchange(position[i], 0));
       }
     }
   }
@@ -189,8 +155,8 @@ void run_gemm(MatrixStack a, MatrixStack b, const MatrixStack& c, PlaneCopy writ
               const Executor& on) {
   check_gemm(a, b, c);
   if (c.view.shape->product() == 0) return;
-  const SavedFactor saved_a(a, c.view);
-  const SavedFactor saved_b(b, c.view);
+  const SavedInput saved_a(a.view, a.copy, overlap(a.view, c.view));
+  const SavedInput saved_b(b.view, b.copy, overlap(b.view, c.view));
   ProductBatch<A>(a, b, c, write, alpha, beta).run(on);
 }
 

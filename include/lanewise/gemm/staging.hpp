@@ -4,6 +4,7 @@
 
 #include <lanewise/gemm/eigen.hpp>
 #include <lanewise/gemm/tiles.hpp>
+#include <lanewise/gemm/tiny.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
@@ -74,17 +75,28 @@ struct StoredProduct {
   A beta;
 };
 
-/// Picks the kernel by shape and layout.
 template <class A>
-LANEWISE_INLINE void multiply(const MatrixProduct<A>& p) {
+void advance(StoredProduct<A>& p, const BatchAxis& axis, Index steps) {
+  p.a.plane.address += steps * axis.a;
+  p.b.plane.address += steps * axis.b;
+  p.c.plane.address += steps * axis.c;
+}
+
+/// Picks the kernel for a run of products by their shape and layout.
+template <class A>
+LANEWISE_INLINE void multiply(MatrixProduct<A>&& p, const BatchAxis& run = {}) {
+  if constexpr (lanes<A> >= 8) {  // Narrower units have no quick shuffle by a register.
+    if (TinyProducts<A>::suit(p, run)) return TinyProducts<A>::multiply(p, run);
+  }
   // Tiles spread their lanes over the columns of `b`. Where those are few, or need a transposition that few
   // rows of `a` must pay for, dot products along the depth do better.
   const Index few = lesser(p.rows, p.columns);
   const bool along_depth = p.columns <= p.rows ? p.a.column_stride == 1 : p.b.column_stride != 1;
   const bool is_thin = along_depth ? few <= 3 : few == 1 && p.columns > panel_width<A>;
-  if (is_thin && p.depth >= 32) return multiply_by_vectors(p);
-  if (lesser(few, p.depth) >= 512) return multiply_by_eigen(p);
-  multiply_by_tiles(p);
+  const bool by_vectors = is_thin && p.depth >= 32;
+  if (!by_vectors && lesser(few, p.depth) < 512) return multiply_by_tiles(p, run);
+  for (Index i = 0; i < run.extent; ++i, advance(p, run))
+    by_vectors ? multiply_by_vectors(p) : multiply_by_eigen(p);
 }
 
 /// The sums of a block of `c` stay in the arithmetic type until they are complete, and so are rounded once.
@@ -111,7 +123,7 @@ LANEWISE_NOINLINE void multiply_in_blocks(const StoredProduct<A>& p) {
         part.depth = lesser(p.depth - front, depth);
         part.a = p.a.block(top, front, part.rows, part.depth, a.data());
         part.b = p.b.block(front, left, part.depth, part.columns, b.data());
-        multiply(part);
+        multiply(MatrixProduct<A>(part));
       }
       if (stages_c) p.write(home, part.c.plane(), part.rows, part.columns);
     }
@@ -119,11 +131,15 @@ LANEWISE_NOINLINE void multiply_in_blocks(const StoredProduct<A>& p) {
 }
 
 template <class A>
-LANEWISE_INLINE void multiply(const StoredProduct<A>& p) {
-  if (!p.a.is_usable() || !p.b.is_usable() || !p.c.is_row_major() || p.depth == 0)
-    return multiply_in_blocks(p);
+LANEWISE_INLINE void multiply(const StoredProduct<A>& p, const BatchAxis& run) {
+  if (!p.a.is_usable() || !p.b.is_usable() || !p.c.is_row_major() || p.depth == 0) {
+    StoredProduct<A> each = p;
+    for (Index i = 0; i < run.extent; ++i, advance(each, run, 1)) multiply_in_blocks(each);
+    return;
+  }
   multiply(MatrixProduct<A>{p.a.template in_place<const A>(0, 0), p.b.template in_place<const A>(0, 0),
-                            p.c.template in_place<A>(0, 0), p.rows, p.columns, p.depth, p.alpha, p.beta});
+                            p.c.template in_place<A>(0, 0), p.rows, p.columns, p.depth, p.alpha, p.beta},
+           run);
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA::detail

@@ -35,14 +35,6 @@ LANEWISE_INLINE void multiply_tile(const MatrixProduct<A>& p, Index top, Index h
     unroll<Across>([&](std::size_t j) LANEWISE_LAMBDA { sums[i][j] = Batch<A>(0); });
   });
 
-  // The rows of `c` lie too far apart for the hardware to see them coming.
-  if constexpr (std::is_same_v<Count, Whole>) {
-    for (Index i = 0; i < height; ++i) {
-      const auto row = reinterpret_cast<Address>(p.c.at(top + i, 0));
-      for (Index byte = 0; byte < Index{Across} * batch_bytes; byte += 64) prefetch(row + byte);
-    }
-  }
-
   const A* b = p.b.data;
   const Index a_step = p.a.column_stride;
   const Index b_step = p.b.row_stride;
@@ -51,7 +43,8 @@ LANEWISE_INLINE void multiply_tile(const MatrixProduct<A>& p, Index top, Index h
     unroll<Across>([&](std::size_t j) LANEWISE_LAMBDA { right[j] = load_batch(b + k * b_step, j); });
     unroll<Rows>([&](std::size_t i) LANEWISE_LAMBDA {
       const Batch<A> left(a[i][k * a_step]);
-      unroll<Across>([&](std::size_t j) LANEWISE_LAMBDA { sums[i][j] = fma(left, right[j], sums[i][j]); });
+      unroll<Across>([&](std::size_t j)
+                         LANEWISE_LAMBDA { sums[i][j] = multiply_add(left, right[j], sums[i][j]); });
     });
   }
 
@@ -62,66 +55,82 @@ LANEWISE_INLINE void multiply_tile(const MatrixProduct<A>& p, Index top, Index h
     if (static_cast<Index>(i) >= height) return;
     A* row = c.at(top + static_cast<Index>(i), 0);
     unroll<Across>([&](std::size_t j) LANEWISE_LAMBDA {
-      Batch<A> result = sums[i][j] * alpha;
-      if (beta != 0) result = fma(Batch<A>(beta), load_batch(row, j), result);
       A* target = row + j * Batch<A>::size;
-      j + 1 < Across ? store(target, result, Whole{}) : store(target, result, last);
+      j + 1 < Across ? update(target, sums[i][j], alpha, beta, Whole{})
+                     : update(target, sums[i][j], alpha, beta, last);
     });
   });
 }
 
+/// Leaves `first` anywhere along the run.
 template <std::size_t Across, class A, class Count>
-LANEWISE_KERNEL LANEWISE_NOINLINE void multiply_panel(const MatrixProduct<A>& p, Count last) {
+LANEWISE_KERNEL LANEWISE_NOINLINE void multiply_panels(MatrixProduct<A>& first, const BatchAxis& run,
+                                                       Count last) {
   constexpr Index tall = Across < panel_batches ? 8 : 6;
-  Index top = 0;
-  for (; p.rows - top > 4; top += tall) multiply_tile<tall, Across>(p, top, lesser(p.rows - top, tall), last);
-  for (; top < p.rows; top += 2) multiply_tile<2, Across>(p, top, lesser(p.rows - top, 2), last);
+  // A narrow panel gains by a copy that stays in registers, which a wider one cannot spare.
+  std::conditional_t<Across == 1, MatrixProduct<A>, MatrixProduct<A>&> p = first;
+  for (Index i = 0; i < run.extent; ++i, advance(p, run)) {
+    Index top = 0;
+    for (; p.rows - top > 4; top += tall)
+      multiply_tile<tall, Across>(p, top, lesser(p.rows - top, tall), last);
+    for (; top < p.rows; top += 2) multiply_tile<2, Across>(p, top, lesser(p.rows - top, 2), last);
+  }
 }
 
-/// A product whose `b` has contiguous rows of at most `Across` batches.
+/// Products whose `b` has contiguous rows of at most `Across` batches.
 template <std::size_t Across = panel_batches, class A>
-LANEWISE_INLINE void multiply_narrow(const MatrixProduct<A>& p) {
+LANEWISE_INLINE void multiply_narrow(MatrixProduct<A>& p, const BatchAxis& run) {
   const auto last = static_cast<int>(p.columns) - static_cast<int>(Across - 1) * lanes<A>;
   if constexpr (Across == panel_batches) {
-    if (last == lanes<A>) return multiply_panel<Across>(p, Whole{});
+    if (last == lanes<A>) return multiply_panels<Across>(p, run, Whole{});
   }
   if constexpr (Across > 1) {
-    if (last <= 0) return multiply_narrow<Across - 1>(p);
+    if (last <= 0) return multiply_narrow<Across - 1>(p, run);
   }
-  multiply_panel<Across>(p, last);
+  multiply_panels<Across>(p, run, last);
 }
 
-template <class A>
-void multiply_by_tiles(const MatrixProduct<A>& whole) {
-  constexpr Index width = panel_width<A>;
-  constexpr Index deepest = 256;
-  constexpr Index tallest = 1920 / sizeof(A);  // A block of `a` then takes about half a megabyte of cache.
-  // A panel whose rows lie far apart fills few sets of the cache, so packing it pays off sooner.
-  const bool packs = whole.b.column_stride != 1 || whole.rows > (whole.b.row_stride <= width ? 64 : 16);
-  if (!packs && whole.columns <= width && whole.depth <= deepest) return multiply_narrow(whole);
+inline constexpr Index deepest_panel = 256;
 
-  const Index depth = divide_up(whole.depth, divide_up(whole.depth, deepest));
-  const Scratch<A> packed(packs ? (depth + 1) * width : 0);
+/// Cuts a product into panels. If there is a buffer `packed`, each panel of `b` is first copied to it.
+template <class A>
+void multiply_by_panels(const MatrixProduct<A>& whole, Index depth, A* packed) {
+  constexpr Index width = panel_width<A>;
+  constexpr Index tallest = 1920 / sizeof(A);  // A block of `a` then takes about half a megabyte of cache.
   MatrixProduct<A> p = whole;
   for (Index top = 0; top < whole.rows; top += tallest) {
     p.rows = lesser(whole.rows - top, tallest);
     for (Index front = 0; front < whole.depth; front += depth) {
       p.depth = lesser(whole.depth - front, depth);
       p.beta = front == 0 ? whole.beta : 1;
-      p.a.data = whole.a.at(top, front);
       for (Index left = 0; left < whole.columns; left += width) {
         p.columns = lesser(whole.columns - left, width);
-        p.c.data = whole.c.at(top, left);
+        p.a.data = whole.a.at(top, front);
         p.b = {whole.b.at(front, left), whole.b.row_stride, whole.b.column_stride};
-        if (packs) {
-          const Matrix<const A> panel{packed.data(), divide_up(p.columns, lanes<A>) * lanes<A>, 1};
+        p.c.data = whole.c.at(top, left);
+        if (packed != nullptr) {
+          const Matrix<const A> panel{packed, divide_up(p.columns, lanes<A>) * lanes<A>, 1};
           copy_plane<Carrier<sizeof(A)>>(panel.plane(), p.b.plane(), p.depth, p.columns);
           p.b = panel;
         }
-        multiply_narrow(p);
+        multiply_narrow(p, {});
       }
     }
   }
+}
+
+template <class A>
+void multiply_by_tiles(MatrixProduct<A>& p, const BatchAxis& run) {
+  constexpr Index width = panel_width<A>;
+  // The second-level cache feeds a tile fast enough, unless the rows of a panel lie so far apart that they
+  // fill few of its sets.
+  const bool is_spread = p.b.row_stride * Index{sizeof(A)} >= 2048;
+  const bool packs = p.b.column_stride != 1 || p.rows > (is_spread ? 16 : 256);
+  if (!packs && p.columns <= width && p.depth <= deepest_panel) return multiply_narrow(p, run);
+  const Index depth = divide_up(p.depth, divide_up(p.depth, deepest_panel));
+  const Scratch<A> packed(packs ? (depth + 1) * width : 0);
+  for (Index i = 0; i < run.extent; ++i, advance(p, run))
+    multiply_by_panels(p, depth, packs ? packed.data() : nullptr);
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA::detail
