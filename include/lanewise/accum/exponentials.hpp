@@ -38,9 +38,9 @@ struct Exponentials {
 
   LANEWISE_INLINE static Exponentials of(const auto& bundle, Batch<A> top) {
     const auto add = [](const auto& so_far, const auto& x, Batch<A> largest) {
-      const auto term = quick_exponential(opaque(value_of(x)) - largest);
-      if constexpr (requires { x.keep; }) store(x.keep, term, Whole{});
-      return Batches<A, 1>{so_far[0] + term};
+      auto [power, rest] = saturating_power(opaque(value_of(x)) - largest, std::numbers::log2e_v<A>);
+      if constexpr (requires { x.keep; }) store(x.keep, opaque(power * rest), Whole{});
+      return Batches<A, 1>{multiply_add(power, rest, so_far[0])};
     };
     return {top, bundle.template fold<Adding<A>, Fold::prepared_again>(add, top)[0]};
   }

@@ -18,19 +18,11 @@ LANEWISE_INLINE Mask<A> is_safe_square(Batch<A> square) {
   return (square < limit) & (square > 1 / limit);
 }
 
-/// `State::at_scale(bundle, scale)`, with a scale for each block at which that is safe.
-template <class State, class A = typename State::Lane>
-LANEWISE_INLINE State at_safe_scale(const auto& bundle, const auto&... prepared) {
-  Batch<A> scale(1);
-  for (bool again = false;; again = true) {
-    State state = State::at_scale(bundle, scale, prepared...);
-    const auto safe = state.is_safe() | ~bundle.used();
-    if (again || all(safe)) [[likely]]
-      return state;
-    const auto largest =
-        Largest<A>::template of<Fold::rare>(bundle.through([](Batch<A> x) { return abs(x); }));
-    scale = select(safe, scale, scale_to_unit(largest));
-  }
+/// The scale for each block that `state` is not safe for, and 1 for the others.
+template <class A>
+LANEWISE_INLINE Batch<A> safe_scale(const auto& bundle, Mask<A> safe) {
+  const auto largest = Largest<A>::template of<Fold::rare>(bundle.through([](Batch<A> x) { return abs(x); }));
+  return select(safe, Batch<A>(1), scale_to_unit(largest));
 }
 
 /// The sum of squares.
@@ -55,16 +47,17 @@ struct Squares {
     return {a.scale, a.squares + b.squares};
   }
 
-  LANEWISE_INLINE static Squares of(const auto& bundle) { return at_safe_scale<Squares>(bundle); }
-
-  Mask<A> is_safe() const { return is_safe_square(squares); }
-
-  LANEWISE_INLINE static Squares at_scale(const auto& bundle, Batch<A> scale) {
-    const auto add_square = [](const auto& so_far, Batch<A> x, Batch<A> factor) {
-      x = opaque(x * factor);
+  LANEWISE_INLINE static Squares of(const auto& bundle) {
+    const auto add_square = [](const auto& so_far, Batch<A> x, auto... factor) {
+      x = opaque((opaque(x) * ... * factor));
       return Batches<A, 1>{multiply_add(x, x, so_far[0])};
     };
-    return {scale, bundle.template fold<Adding<A>>(add_square, scale)[0]};
+    auto plain = bundle.template fold<Adding<A>>(add_square)[0];
+    const auto safe = is_safe_square(plain) | ~bundle.used();
+    if (all(safe)) [[likely]]
+      return {Batch<A>(1), plain};
+    auto factor = safe_scale<A>(bundle, safe);
+    return {factor, select(safe, plain, bundle.template fold<Adding<A>, Fold::again>(add_square, factor)[0])};
   }
 };
 
@@ -117,10 +110,16 @@ struct Deviations {
   }
 
   LANEWISE_INLINE static Deviations of(const auto& bundle, Batch<A> minus_guess) {
-    return at_safe_scale<Deviations>(bundle, minus_guess);
+    Batch<A> factor(1);
+    for (bool again = false;; again = true) {
+      Deviations state = at_scale(bundle, factor, minus_guess);
+      const auto safe =
+          (is_safe_square(state.squares) & (abs(state.mean) < safe_magnitude<A>)) | ~bundle.used();
+      if (again || all(safe)) [[likely]]
+        return state;
+      factor = safe_scale<A>(bundle, safe);
+    }
   }
-
-  Mask<A> is_safe() const { return is_safe_square(squares) & (abs(mean) < safe_magnitude<A>); }
 
   /// Sums deviations from a guess of the mean, and their squares. A poor guess would cost digits when the
   /// two are combined, so the tile, now in cache, is then folded again around the mean just found.

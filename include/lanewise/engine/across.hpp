@@ -24,6 +24,28 @@ struct Sweep {
   bool unread;               // The current bundle has not folded yet.
 };
 
+/// Calls `body(top, bottom, column, count, ahead)` for bands of `chain_steps` rows, from left to right. A
+/// `Whole` count stands for four batches, and any other for one.
+template <class A>
+LANEWISE_INLINE void for_each_strip(Index rows, Index width, const auto& body) {
+  // The prefetches run so many columns ahead, and at the end of a band go on into the next.
+  const Index lead = 12 * lanes<A>;
+  const Ahead near = width > lead ? Ahead{true, 0, lead} : Ahead{true, lead / width * chain_steps, 0};
+  const Ahead wrapped = width > lead ? Ahead{true, chain_steps, lead - width} : near;
+  const auto ahead_of = [&](Index column) LANEWISE_LAMBDA {
+    const bool wraps = column + lead >= width;
+    return Ahead{true, wraps ? wrapped.rows : near.rows, wraps ? wrapped.columns : near.columns};
+  };
+  for (Index top = 0; top < rows; top = opaque(top + chain_steps)) {
+    const Index bottom = lesser(top + chain_steps, rows);
+    Index at = 0;
+    for (; at <= width - 4 * lanes<A>; at = opaque(at + 4 * lanes<A>))
+      body(top, bottom, at, Whole{}, ahead_of(at));
+    for (; at < width; at = opaque(at + lanes<A>))
+      body(top, bottom, at, lanes_for<A>(width - at), ahead_of(at));
+  }
+}
+
 /// Blocks that are columns of the tile, side by side in the lanes.
 template <class A, class Values>
 struct Across {
@@ -54,45 +76,58 @@ struct Across {
     auto hold = values.holder();
     return fold_rounds<Monoid>(length, [&](Index top, Index bottom) LANEWISE_LAMBDA {
       auto chain = Monoid::start();
-      fold_down<Monoid>(chain, read, hold, top, bottom, first_column, blocks, step, parameters...);
+      auto held = hold(Place<int, Unmasked>{0, first_column, blocks});
+      for (Index row = top; row < bottom; ++row) {
+        extend<Monoid>(chain, step, read(Place<int, decltype(held)>{row, first_column, blocks, held}), row,
+                       parameters...);
+      }
       return chain;
     });
   }
 
   template <class Monoid>
-  LANEWISE_INLINE static void fold_down(auto& chain, const auto& read, const auto& hold, Index top,
-                                        Index bottom, Index column, auto count, const auto& step,
-                                        const auto&... parameters) {
-    auto held = hold(Place<std::conditional_t<std::is_same_v<decltype(count), int>, int, Whole>, Unmasked>{
-        0, column, count});
-    extend_chain(chain, top, bottom, [&](const auto& so_far, Index row) LANEWISE_LAMBDA {
-      return take_step<Monoid, A>(step, so_far,
-                                  read(Place<decltype(count), decltype(held)>{row, column, count, held}),
-                                  Batch<BitsOf<A>>(0), row, parameters...);
-    });
+  LANEWISE_INLINE static void extend(auto& chain, const auto& step, const auto& value, Index row,
+                                     const auto&... parameters) {
+    assign(chain, take_step<Monoid, A>(step, chain, value, Batch<BitsOf<A>>(0), row, parameters...));
   }
 
   template <class Monoid, Fold Kind, class Step, class... Parameters>
-  LANEWISE_KERNEL LANEWISE_NOINLINE static void sweep_tile(const Values& source, const Sweep<A>& given,
-                                                           Index rows, Step step, Parameters... parameters) {
+  LANEWISE_LOOP static void sweep_tile(const Values& source, const Sweep<A>& given, Index rows, Step step,
+                                       Parameters... parameters) {
     auto read = source.reader();
     auto hold = source.holder();
-
-    Sweep<A> all{given.results, given.width, given.prepared, false};
-    static_assert(rows_together <= chain_steps);
-    for (Index top = 0; top < rows; top += rows_together) {
-      for_each_batch<A>(all.width, [&, bottom = lesser(top + rows_together, rows)](
-                                       Index column, auto count) LANEWISE_LAMBDA {
-        Batch<A>* result = result_at<Monoid>(all.results, column);
-        if constexpr (Kind != Fold::first)
-          last_of(parameters...) = all.prepared[static_cast<std::size_t>(column) / Batch<A>::size];
-        auto part = Monoid::start();
-        if (has_long_chains<Monoid> && top > 0) assign(part, stored<Monoid>(result));
-        fold_down<Monoid>(part, read, hold, top, bottom, column, downward(count), step, parameters...);
-        if (!has_long_chains<Monoid> && top > 0) assign(part, Monoid::merge(stored<Monoid>(result), part));
-        unroll<std::tuple_size_v<decltype(part)>>([&](std::size_t k) { result[k] = part[k]; });
+    Batch<A>* const results = given.results;
+    const Batch<A>* const prepared = given.prepared;
+    const auto fold_band = [&](Index top, Index bottom, Index first, auto count,
+                               Ahead ahead) LANEWISE_LAMBDA {
+      constexpr std::size_t batches = std::is_same_v<decltype(count), Whole> ? 4 : 1;
+      const auto column = [&](std::size_t i) { return first + static_cast<Index>(i) * lanes<A>; };
+      Batch<A>* const result = result_at<Monoid>(results, first);
+      constexpr std::size_t fields = std::tuple_size_v<typename Monoid::Lanes>;
+      typename Monoid::Lanes chains[batches];
+      unroll<batches>([&](std::size_t i) LANEWISE_LAMBDA {
+        assign(chains[i], Monoid::start());
+        if (has_long_chains<Monoid> && top > 0) assign(chains[i], stored<Monoid>(result + i * fields));
       });
-    }
+      for (Index row = top; row < bottom; ++row) {
+        all_at_once<batches>(
+            [&](std::size_t i) LANEWISE_LAMBDA {
+              auto held = hold(Place<decltype(count), Unmasked>{0, column(i), count});
+              return read(Place<decltype(count), decltype(held)>{row, column(i), count, held, ahead});
+            },
+            [&](std::size_t i, const auto& value) LANEWISE_LAMBDA {
+              if constexpr (Kind != Fold::first)
+                last_of(parameters...) = prepared[static_cast<std::size_t>(first) / Batch<A>::size + i];
+              extend<Monoid>(chains[i], step, value, row, parameters...);
+            });
+      }
+      unroll<batches>([&](std::size_t i) LANEWISE_LAMBDA {
+        if (!has_long_chains<Monoid> && top > 0)
+          assign(chains[i], Monoid::merge(stored<Monoid>(result + i * fields), chains[i]));
+        unroll<fields>([&](std::size_t k) { result[i * fields + k] = chains[i][k]; });
+      });
+    };
+    for_each_strip<A>(rows, given.width, fold_band);
   }
 
   template <class Monoid>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <lanewise/engine/call.hpp>
 #include <lanewise/engine/fold.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
@@ -13,6 +14,7 @@ struct Along {
   int blocks;
   Index length;
   Index offset;  // Of the first element within its block.
+  const Destination& destination;
 
   /// The elements worth reading to guess what a block holds. A short row is as cheap to fold twice.
   Index sample_length() const { return length >= 128 * lanes<A> ? 4 * lanes<A> : 0; }
@@ -21,23 +23,28 @@ struct Along {
   Mask<A> used() const { return Mask<A>(true); }
 
   LANEWISE_INLINE auto through(const auto& function) const {
-    return Along<A, decltype(values.through(function))>{values.through(function), first_row, blocks, length,
-                                                        offset};
+    return Along<A, decltype(values.through(function))>{
+        values.through(function), first_row, blocks, length, offset, destination};
   }
 
   /// Out of line, since inside an accumulator's retry loops g++ keeps the chains in memory.
   template <class Monoid, Fold Kind = Fold::first, class Step, class... Parameters>
-  LANEWISE_KERNEL LANEWISE_NOINLINE typename Monoid::Lanes fold(Step step,
-                                                                const Parameters&... parameters) const {
+  LANEWISE_LOOP typename Monoid::Lanes fold(Step step, const Parameters&... parameters) const {
     using Lanes = typename Monoid::Lanes;
     auto read = values.reader();
     auto hold = values.holder();
     const Index first = first_row, elements = length;
     const auto count = static_cast<std::size_t>(blocks);
+    Destination output = destination;
     std::array<Lanes, Batch<A>::size> rows;
     for (std::size_t i = 0; i < count; ++i) {
-      assign(rows[i], fold_row<Monoid, Kind>(read, hold, first + static_cast<Index>(i), elements, step,
-                                             lane_of(parameters, i)...));
+      auto row = fold_row<Monoid, Kind>(read, hold, first + static_cast<Index>(i), elements, output, step,
+                                        lane_of(parameters, i)...);
+      if (count == 1) {  // The same merges as below, without going through memory.
+        for (int left = lanes<A>; left > 1; left /= 2) assign(row, pack<Monoid>(row, row));
+        return make_record<A, Lanes>([&](std::size_t k) { return row[k]; });
+      }
+      assign(rows[i], row);
     }
     return merge_lanes<Monoid>(rows, count);
   }
@@ -51,29 +58,31 @@ struct Along {
 
   template <class Monoid, Fold Kind>
   LANEWISE_INLINE static auto fold_row(const auto& read, const auto& hold, Index row, Index elements,
-                                       const auto& step, const auto&... parameters) {
+                                       const Destination& output, const auto& step,
+                                       const auto&... parameters) {
     auto held = hold(Place<Repeated>{row, 0, {}});
-    const auto step_at = [&](const auto& so_far, Index i, auto count) LANEWISE_LAMBDA {
-      const Index column = i * lanes<A>;
-      return take_step<Monoid, A>(step, so_far,
-                                  read(Place<decltype(count), decltype(held)>{row, column, count, held}),
-                                  lane_numbers<BitsOf<A>>(), column, parameters...);
+    // After `prepare`, the prefetch goes past the tile, which is in cache.
+    constexpr Ahead ahead{Kind != Fold::again && Kind != Fold::rare, 0,
+                          (Kind == Fold::prepared_again ? 512 : 128) * lanes<A>};
+    const auto value_at = [&](Index i, auto count) LANEWISE_LAMBDA {
+      return read(Place<decltype(count), decltype(held)>{row, i * lanes<A>, count, held, ahead});
     };
-    const auto whole_step = [&](const auto& so_far, Index i) LANEWISE_LAMBDA {
-      if constexpr (Kind == Fold::first || Kind == Fold::prepared) {
-        return step_at(so_far, i, Ahead{});
-      } else if constexpr (Kind == Fold::prepared_again) {
-        return step_at(so_far, i, Ahead{{}, 32768});  // Past the tile, which is in cache.
-      } else {
-        return step_at(so_far, i, Whole{});
-      }
+    const bool fetches = Kind == Fold::prepared_again && output.address != 0 && !output.streaming;
+    const auto whole_at = [&](Index i) LANEWISE_LAMBDA {
+      // Such a fold is bound by arithmetic, which leaves time to fetch the lines that will be written.
+      if (fetches) prefetch(output.address + row * output.pitch + i * (Index{lanes<A>} << output.shift));
+      return value_at(i, Whole{});
+    };
+    const auto step_at = [&](const auto& so_far, const auto& value, Index i) LANEWISE_LAMBDA {
+      return take_step<Monoid, A>(step, so_far, value, lane_numbers<BitsOf<A>>(), i * lanes<A>,
+                                  parameters...);
     };
     auto whole = static_cast<Index>(static_cast<std::size_t>(elements) / Batch<A>::size);
     const Index chained = Kind == Fold::rare ? 0 : whole & -4;
     auto total = Monoid::start();
     if constexpr (Kind != Fold::rare) {
       assign(total, fold_rounds<Monoid>(chained / 4, [&](Index begin, Index end) LANEWISE_LAMBDA {
-               return fold_four_chains<Monoid>(begin, end, whole_step);
+               return fold_four_chains<Monoid>(begin, end, whole_at, step_at);
              }));
     }
     if (chained * lanes<A> == elements) return total;
@@ -81,35 +90,33 @@ struct Along {
     // Only the last load is masked: processors do not prefetch for masked loads.
     auto rest = Monoid::start();
     if constexpr (has_long_chains<Monoid>) assign(rest, total);
-    extend_chain(rest, chained, whole, whole_step);
+    for (Index i = chained; i < whole; ++i) assign(rest, step_at(rest, whole_at(i), i));
     if (const auto count = static_cast<int>(elements - whole * lanes<A>); count > 0) {
-      assign(rest, select_fields<A>(first_lanes<A>(count), step_at(rest, whole, count), rest));
+      assign(rest,
+             select_fields<A>(first_lanes<A>(count), step_at(rest, value_at(whole, count), whole), rest));
     }
     if (!has_long_chains<Monoid> && chained > 0) assign(rest, Monoid::merge(total, rest));
     assign(total, rest);
     return total;
   }
 
-  /// Each round halves the lanes of every row, and packs two rows into one batch.
-  template <class Monoid, std::size_t Half = Batch<A>::size / 2>
-  LANEWISE_INLINE static typename Monoid::Lanes merge_lanes(
-      std::array<typename Monoid::Lanes, Batch<A>::size>& rows, std::size_t count) {
-    using Lanes = typename Monoid::Lanes;
-    const auto pack = [&](std::size_t i) LANEWISE_LAMBDA {
-      const Lanes& partner = rows[i + Half < count ? i + Half : i];
-      const auto side = [&](std::size_t which) {
-        return make_record<A, Lanes>(
-            [&](std::size_t k) { return interleave(rows[i][k], partner[k])[which]; });
-      };
-      return Monoid::merge(side(0), side(1));
+  /// Halves the lanes of two rows, and packs them into one batch.
+  template <class Monoid, class Lanes>
+  LANEWISE_INLINE static Lanes pack(const Lanes& first, const Lanes& second) {
+    const auto side = [&](std::size_t which) LANEWISE_LAMBDA {
+      return make_record<A, Lanes>([&](std::size_t k) { return interleave(first[k], second[k])[which]; });
     };
-    if constexpr (Half == 1) {
-      return pack(0);
-    } else {
-      const std::size_t packed = count < Half ? count : Half;
-      for (std::size_t i = 0; i < packed; ++i) assign(rows[i], pack(i));
-      return merge_lanes<Monoid, Half / 2>(rows, packed);
+    return Monoid::merge(side(0), side(1));
+  }
+
+  template <class Monoid, class Lanes>
+  LANEWISE_INLINE static Lanes merge_lanes(std::array<Lanes, Batch<A>::size>& rows, std::size_t count) {
+    for (std::size_t half = Batch<A>::size / 2; half > 1; half /= 2) {
+      for (std::size_t i = 0; i < half && i < count; ++i)
+        assign(rows[i], pack<Monoid>(rows[i], rows[i + half < count ? i + half : i]));
+      count = count < half ? count : half;
     }
+    return pack<Monoid>(rows[0], rows[1]);
   }
 };
 

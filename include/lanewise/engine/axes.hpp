@@ -78,7 +78,7 @@ inline AxisList collapse_axes(const Call& call, OperandSet operands, AxisSet set
 
 /// The first of `operands` that varies along the most of `axes`.
 inline const Operand* leading_operand(const Call& call, OperandSet operands, AxisSet axes) {
-  static constexpr Operand none{0, {}, 1, nullptr, Role::input, 0, {}, {}};
+  static constexpr Operand none{0, {}, 1, 1, 0, nullptr, Role::input, 0, {}, {}};
   const Operand* lead = &none;
   int most = -1;
   for (const int index : Members{operands}) {

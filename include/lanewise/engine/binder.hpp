@@ -7,8 +7,9 @@
 namespace lanewise::inline LANEWISE_ISA::detail {
 
 /// Lays arguments over some axes of a call. Their last axis goes on the last of these.
+template <AnyCall Context>
 struct Binder {
-  Call& call;
+  Context& call;
   AxisSet axes;
 
   template <Viewable V>
@@ -40,11 +41,13 @@ struct Binder {
     const int first_source = call.count;
     const auto bound = bind_input(*this, source);
     const int index = add(target, Role::tee);
-    call.operands[index].first_source = first_source;
-    call.queue_tee(copying(call, bound, Store<T>{index}));
+    call.queue_tee(copying(call, bound, Store<T>{index}), first_source, index);
     return {{}, index};
   }
 };
+
+template <AnyCall Context>
+Binder(Context&, AxisSet) -> Binder<Context>;
 
 inline void require_fraction(const Call& call, const char* name, double value) {
   require(value >= 0 && value <= 1, call.operation, name, " ", value, " is outside 0 to 1");
@@ -52,7 +55,7 @@ inline void require_fraction(const Call& call, const char* name, double value) {
 
 /// Binds a whole argument. A plain view is then seldom broadcast along rows, and need not pay for that.
 template <Input T>
-auto bind_argument(Binder binder, const T& x) {
+auto bind_argument(auto binder, const T& x) {
   if constexpr (Viewable<T>) {
     return Slot<ValueOf<T>>{{}, binder.add(x, Role::input)};
   } else {
@@ -62,20 +65,20 @@ auto bind_argument(Binder binder, const T& x) {
 
 /// Binds an input that holds numbers.
 template <Input T>
-auto bind_numbers(Call& call, const T& x, AxisSet axes) {
+auto bind_numbers(AnyCall auto& call, const T& x, AxisSet axes) {
   static_assert(!Boolean<NodeOf<const T&>>,
                 "lanewise: bool is a mask, not a number; use where() or cast<float>()");
   return bind_argument(Binder{call, axes}, x);
 }
 
 template <Input T>
-auto bind_numbers(Call& call, const T& x) {
+auto bind_numbers(AnyCall auto& call, const T& x) {
   return bind_numbers(call, x, call.all_axes());
 }
 
 /// Binds a sink that must have the shape of the call.
 template <Sink S>
-auto bind_result(Call& call, const char* name, S& sink) {
+auto bind_result(AnyCall auto& call, const char* name, S& sink) {
   if (const Dims* shape = sink_shape(sink)) {
     require(*shape == call.shape, call.operation, name, " has shape ", *shape, ", not ", call.shape);
   }

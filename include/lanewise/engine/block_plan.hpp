@@ -63,8 +63,7 @@ struct BlockOrder {
         whole_extent -= whole_extent % repeat;
       }
       const Index rows = whole_extent / repeat;
-      const Index most_rows = pitch() * repeat > 512 ? 64 : 128;
-      step = (rows <= 128 ? rows : most_rows) * repeat;
+      step = lesser(rows, 128) * repeat;
     }
     tiles_per_line =
         (whole_extent <= step ? 1 : divide_up(whole_extent, step)) + (whole_extent < extents[axis]);
@@ -119,7 +118,7 @@ struct Panels {
         count = lines * per_line;
       }
     }
-    shared = workers > 1 && count < 4 * workers && count % workers != 0 && order.tiles > 1 &&
+    shared = !goes_round(count, workers) && order.tiles > 1 &&
              blocks * block_size >= (maps ? 4 : 2) * thread_grain;
   }
 
@@ -135,10 +134,15 @@ struct Panels {
     }
     const Index slots_per_block = order.run * order.repeat;
     // Short rows are transposed into a buffer, which must stay in the first-level cache.
-    const Index slots = adjacent ? lesser(greater(65536 * order.run / block_size, 512), 2048)
+    // Cutting rows costs more than it gains, unless the parts are long and then stay in the second-level
+    // cache.
+    const Index cached = 65536 * order.run / block_size;
+    const Index slots = adjacent ? (maps && cached >= 512 ? lesser(cached, 2048) : 2048)
                                  : lesser(greater(4096 * order.repeat / order.step, lane_total), 1024);
     if (adjacent && order.repeat > 1) return {4 * lane_total, 4 * lane_total};
-    return {greater(lesser(slots, 512) / slots_per_block, 1), greater(slots / slots_per_block, 1)};
+    // Threads that share a row fetch each other's lines, so they rather share the tiles.
+    const Index fewest = lesser(slots, order.tiles > 1 ? 2048 : 512);
+    return {greater(fewest / slots_per_block, 1), greater(slots / slots_per_block, 1)};
   }
 };
 

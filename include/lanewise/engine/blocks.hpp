@@ -29,9 +29,7 @@ class BlockRunner {
                 passes.per_element.written != 0),
         pitch_((order_.repeat * panels_.blocks * order_.run * reducer.lane_size + 2 * batch_bytes - 1) &
                -batch_bytes) {
-    for (const int index : Members{panels_.axis != no_axis ? reducer.statistics : 0}) {
-      call.operands[index].strides[panels_.axis] = reducer.lane_size;
-    }
+    if (panels_.axis != no_axis) call.operands[reducer.statistics].strides[panels_.axis] = reducer.lane_size;
     if (order_.along) {
       tile_.axes = {panels_.axis, no_axis, no_axis, order_.axis};
       tile_.most = {panels_.blocks, 1, 1, lesser(order_.step, order_.whole_extent)};
@@ -45,8 +43,9 @@ class BlockRunner {
   }
 
   void run() const {
-    parallel_for(call_.on, panels_.count, panels_.shared ? 1 : panels_.workers,
-                 [&](Index begin, Index end) { run_panels(begin, end); });
+    if (panels_.shared) return run_panels(0, panels_.count);
+    share_out(call_.on, panels_.count, panels_.workers, call_.size(call_.all_axes()),
+              [&](Index begin, Index end) { run_panels(begin, end); });
   }
 
  private:
@@ -71,7 +70,7 @@ class BlockRunner {
   }
 
   void run_panels(Index begin, Index end) const {
-    const Scratch<std::byte> memory(stack_bytes() + bit_count(reducer_.statistics) * pitch_);
+    const Scratch<std::byte> memory(stack_bytes() + call_.operands[reducer_.statistics].fields * pitch_);
     const Records states = records(memory), statistics = states + stack_bytes();
     const auto aim = [&](Stager& stager, const Panel& panel) {
       stager.relocate(reducer_.statistics,
@@ -123,7 +122,10 @@ class BlockRunner {
       Grid grid(call_, passes_.per_element, axes_ | (panels_.axis != no_axis ? 1u << panels_.axis : 0),
                 extents, panels_.shared ? panels_.workers : 1);
       grid.shape.ragged_axis = tile_.ragged_axis;
-      Stager reads(call_, reducer_.reads, tile_);
+      Pass looking_ahead = reducer_.reads;
+      if (!streaming && panels_.blocks * call_.size(axes_) <= 4 * thread_grain)
+        looking_ahead.written_next = passes_.per_element.written;
+      Stager reads(call_, looking_ahead, tile_);
       Stager writes(call_, passes_.per_element, grid.shape, streaming);
       for_each_panel([&](const Panel& panel) {
         finish(reduce_panel(reads, panel, states), panel);
@@ -194,16 +196,18 @@ class BlockRunner {
 
   /// The same tree, with the subtrees at one depth shared among the threads.
   LANEWISE_NOINLINE void reduce_side_by_side(const Panel& panel, Records result) const {
-    const Index workers = panels_.workers;
-    const Index subtrees =
-        Index{1} << floor_log2(lesser(order_.tiles, (workers & (workers - 1)) == 0 ? workers : 8 * workers));
+    const int workers = panels_.workers;
+    const Index elements = panel.blocks * call_.size(axes_);
+    const Index wanted =
+        workers * greater(pieces_per_worker(elements, workers), (workers & (workers - 1)) == 0 ? 1 : 8);
+    const Index subtrees = Index{1} << floor_log2(lesser(order_.tiles, wanted));
     const Scratch<std::byte> roots(subtrees * state_bytes());
     const auto root = [&](Index i) { return records(roots) + i * state_bytes(); };
     const auto copy_states = [&](Records to, Records from) {
       std::memcpy(reinterpret_cast<void*>(to.address), reinterpret_cast<void*>(from.address),
                   static_cast<std::size_t>(state_bytes()));
     };
-    parallel_for(call_.on, subtrees, panels_.workers, [&](Index first, Index last) {
+    share_out(call_.on, subtrees, workers, elements, [&](Index first, Index last) {
       const Scratch<std::byte> stack(stack_bytes());
       Stager reads(call_, reducer_.reads, tile_);
       for (Index i = first; i < last; ++i) {

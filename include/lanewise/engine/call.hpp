@@ -39,6 +39,8 @@ struct Operand {
   Address address;
   Index strides[max_axes + 1];  // In bytes; 0 on an axis that it is broadcast along.
   Index element_size;
+  Index fields;       // Statistics are records, with one array for each field,
+  Index field_pitch;  // so many bytes apart.
   PlaneCopy copy;
   Role role;
   int first_source;     // Of a tee: the operands from here up to itself are the ones it is computed from.
@@ -46,13 +48,21 @@ struct Operand {
   AddressRange range;
 };
 
+/// Where the rows of a tile's first output lie.
+struct Destination {
+  Address address;
+  Index pitch;
+  int shift;  // The base-2 logarithm of the element size.
+  bool streaming;
+};
+
 /// One tile as a kernel sees it.
 struct Tile {
   const Stream* streams;  // By operand.
   Index rows;
   Index width;
-  const Stream* lead;  // The output that stores should be aligned to.
-  int lead_shift;      // The base-2 logarithm of its element size.
+  Destination destination = {};  // Null if there is none, or if its place does not matter.
+  bool rows_share_held = true;
 };
 
 /// A loop that writes some operands from others, element by element.
@@ -61,10 +71,11 @@ struct Pass {
 
   const void* program = nullptr;
   Kernel by_rows = nullptr;     // For held operands that are constant along each row.
-  Kernel by_columns = nullptr;  // For those that are the same in all rows.
+  Kernel by_columns = nullptr;  // For those that are not.
   OperandSet operands = 0;
   OperandSet written = 0;
-  OperandSet held = 0;  // Statistics and the like, which the kernel reads outside its inner loop.
+  OperandSet held = 0;          // Statistics and the like, which the kernel reads outside its inner loop.
+  OperandSet written_next = 0;  // By the pass that follows, for a reduction to prefetch.
 };
 
 class Call {
@@ -108,6 +119,8 @@ class Call {
     operand.address = address;
     for (Index& stride : operand.strides) stride = 0;
     operand.element_size = element_size;
+    operand.fields = 1;
+    operand.field_pitch = 0;
     operand.copy = copy;
     operand.role = role;
     operand.range = {};
@@ -129,6 +142,13 @@ class Call {
     }
     operand.footprint = view;
     if (role != Role::index) operand.range = address_range(view);
+    return index;
+  }
+
+  /// A new operand of `fields` arrays, as yet without memory.
+  int add_temporary(Index element_size, Index fields, PlaneCopy copy, Role role) {
+    const int index = add(0, element_size, copy, role);
+    operands[index].fields = fields;
     return index;
   }
 
@@ -161,9 +181,11 @@ class Call {
     tee_count = waiting;
   }
 
-  /// Keeps a tee's program for as long as the call, and queues its pass.
+  /// Keeps a tee's program for as long as the call, and queues its pass, which computes the operand `target`
+  /// from those that start at `first_source`.
   template <class Program>
-  void queue_tee(const Program& program) {
+  void queue_tee(const Program& program, int first_source, int target) {
+    operands[target].first_source = first_source;
     static_assert(std::is_trivially_destructible_v<Program> && sizeof(Program) <= sizeof(TeeProgram),
                   "lanewise: this expression is too large for tee()");
     require(tee_count < max_tees, operation, "more than ", max_tees, " tees take part in one call");

@@ -4,6 +4,7 @@
 // depend on the machine.
 
 #include <lanewise/engine/axes.hpp>
+#include <lanewise/engine/sharing.hpp>
 #include <lanewise/engine/stager.hpp>
 
 #if __has_include(<unistd.h>)
@@ -12,11 +13,8 @@
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
-/// The elements that make another thread worth waking.
-inline constexpr Index thread_grain = 16384;
-
 /// Whether a pass moves so much that its output would leave the caches before anyone could read it.
-inline bool should_stream(const Call& call, const Pass& pass) {
+inline bool should_stream(const Call& call, const Pass& pass, bool in_short_runs = false) {
   const Index elements = call.size(call.all_axes());
   if (elements < (1 << 20) || pass.written == 0) return false;
 #ifdef _SC_LEVEL3_CACHE_SIZE
@@ -28,7 +26,8 @@ inline bool should_stream(const Call& call, const Pass& pass) {
   for (int i = 0; i < call.count; ++i) {  // In place, the lines are in the cache anyway.
     if ((pass.written >> i & 1) == 0 && call.operands[i].address == output.address) return false;
   }
-  return elements * output.element_size > cache_bytes / 2;
+  // Processors do not prefetch for short runs, so there each miss costs more.
+  return elements * output.element_size > cache_bytes / 8 * (in_short_runs ? 3 : 4);
 }
 
 class Grid {
@@ -43,7 +42,8 @@ class Grid {
     steps_[no_axis] = 1;
 
     const int across = transposed_axis(call, operands & ~pass.held);
-    if (across != no_axis) loops_.move(across, 1);
+    transposes = across != no_axis;
+    if (transposes) loops_.move(across, 1);
 
     // Each thread gets several tiles, or their shares would be uneven.
     const Index direct_tile =
@@ -54,8 +54,9 @@ class Grid {
                        across != no_axis ? greater(transposed_width, staged_tile / extents_[across])
                        : is_direct(call, operands, pass) ? direct_tile
                                                          : staged_tile / 2);
+    if (across == no_axis && take_repeats(call, operands, width, direct_tile)) return;
     for (; taken < 3 && taken < loops_.size && should_flatten(call, operands, lead, taken, width); ++taken) {
-      width *= take(3 - taken, loops_.inner(taken), staged_tile / 2 / width & -Index{4});
+      width *= take(3 - taken, loops_.inner(taken), 1024 / width & -Index{4});
     }
     const Index rows = across != no_axis && taken == 1 ? 2 * transposed_width
                                                        : lesser(greater(direct_tile / width, 1), most_rows);
@@ -66,6 +67,8 @@ class Grid {
 
   /// Leaves only the first `extent` positions of an axis. The axis must have been declared ragged.
   void shorten(int axis, Index extent) { extents_[axis] = extent; }
+
+  Index elements() const { return loops_.positions(extents_); }
 
   Index tiles() const {
     Index result = 1;
@@ -88,7 +91,11 @@ class Grid {
         const int axis = shape.axes[i];
         counts[i] = lesser(shape.most[i], origin[axis] + extents_[axis] - position[axis]);
       }
-      visit(position, counts);
+      if (shape.row_step == 1) {
+        visit(position, counts);
+      } else {
+        visit_repeats(position, counts, origin[shape.axes[0]] + extents_[shape.axes[0]], visit);
+      }
       for (int depth = 0; depth < loops_.size; ++depth) {
         const int axis = loops_.inner(depth);
         if ((position[axis] += steps_[axis]) < origin[axis] + extents_[axis]) break;
@@ -98,6 +105,7 @@ class Grid {
   }
 
   TileShape shape;
+  bool transposes;
 
  private:
   static constexpr Index largest_tile = 16384;
@@ -112,6 +120,35 @@ class Grid {
   Index take(int place, int axis, Index limit) {
     shape.axes[place] = axis;
     return shape.most[place] = steps_[axis] = lesser(extents_[axis], limit);
+  }
+
+  /// Joins a few short rows into one of whole batches, if what varies along them is the same in all.
+  bool take_repeats(const Call& call, OperandSet operands, Index width, Index tile) {
+    const int axis = loops_.inner(1);
+    Index repeats = max_lanes / lesser(width & -width, max_lanes);
+    while (repeats * width < 8 * max_lanes) repeats *= 2;
+    if (width >= 8 * max_lanes || repeats * width > 1024 || extents_[axis] < 8 * repeats) return false;
+    for (const int index : Members{operands}) {
+      const Operand& operand = call.operands[index];
+      const bool flat = operand.strides[loops_.inner()] == operand.element_size &&
+                        operand.strides[axis] == width * operand.element_size;
+      if (operand.role == Role::index || !(flat || operand.strides[axis] == 0)) return false;
+    }
+    take(2, axis, repeats);
+    take(0, axis, lesser(extents_[axis] / repeats, greater(tile / (repeats * width), 8)));
+    shape.row_step = repeats;
+    steps_[axis] *= repeats;
+    return true;
+  }
+
+  /// The last tile on the axis that is repeated has fewer rows, and then a shorter one.
+  void visit_repeats(PerAxis position, TileCounts counts, Index end, const auto& visit) const {
+    Index& start = position[shape.axes[0]];
+    const Index length = lesser(end - start, steps_[shape.axes[0]]);
+    counts[0] = length / shape.row_step;
+    if (counts[0] > 0) visit(position, counts);
+    start += counts[0] * shape.row_step;
+    if (length % shape.row_step > 0) visit(position, TileCounts{1, 1, length % shape.row_step, counts[3]});
   }
 
   /// The axis along which an input is contiguous, if that is not the innermost.
@@ -161,8 +198,8 @@ class Grid {
 /// Runs a pass over a grid. `prepare` sees each thread's stager first.
 inline void run_grid(const Call& call, const Pass& pass, const Grid& grid, const PerAxis& origin, int workers,
                      FunctionRef<void(Stager&)> prepare, bool with_tees = false) {
-  const bool streaming = should_stream(call, pass);
-  parallel_for(call.on, grid.tiles(), workers, [&](Index begin, Index end) {
+  const bool streaming = should_stream(call, pass, grid.transposes);
+  share_out(call.on, grid.tiles(), workers, grid.elements(), [&](Index begin, Index end) {
     Stager stager(call, pass, grid.shape, streaming);
     prepare(stager);
     grid.walk(origin, begin, end, [&](const PerAxis& position, const TileCounts& counts) {

@@ -5,50 +5,9 @@
 #include <lanewise/engine/grid.hpp>
 #include <lanewise/engine/isolate.hpp>
 #include <lanewise/engine/small.hpp>
+#include <lanewise/engine/statistics.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
-
-/// A record of statistics per block, kept as one operand for each field. It is both a bound node and a
-/// sink.
-template <class A, class Record>
-struct Statistics : Lazy {
-  using Value = A;
-  static constexpr bool has_double = std::is_same_v<A, double>;
-  static constexpr std::size_t fields = field_count<A, Record>;
-
-  int first;
-
-  /// New operands, as yet without memory.
-  static Statistics add_to(Call& call) {
-    const Statistics result{{}, call.count};
-    for (std::size_t i = 0; i < fields; ++i)
-      call.add(0, sizeof(A), &copy_plane<Carrier<sizeof(A)>>, Role::repeating);
-    return result;
-  }
-
-  OperandSet operands() const { return ((OperandSet{1} << fields) - 1) << first; }
-  Slot<A, true> field(std::size_t i) const { return {{}, first + static_cast<int>(i)}; }
-
-  template <std::same_as<A>>
-  LANEWISE_INLINE auto reader(const Stream* streams) const {
-    auto read = [&]<std::size_t... I>(std::index_sequence<I...>) {
-      return std::array{field(I).template reader<A>(streams)...};
-    }(std::make_index_sequence<fields>{});
-    return [read](const auto& at) LANEWISE_LAMBDA {
-      return make_record<A, Record>([&](std::size_t i) LANEWISE_LAMBDA { return read[i](at); });
-    };
-  }
-
-  template <std::same_as<A>>
-  LANEWISE_INLINE auto writer(const Stream* streams) const {
-    return [first = first, streams](const auto& at, const Record& record) {
-      auto values = fields_of<A>(record);
-      unroll<fields>([&](std::size_t i) {
-        Store<A>{first + static_cast<int>(i)}.template writer<A>(streams)(at, values[i]);
-      });
-    };
-  }
-};
 
 /// The formula of a held record that is itself the function to apply.
 struct Invoke {
@@ -71,68 +30,100 @@ struct Mapping {
     return result;
   }
 
-  LANEWISE_KERNEL static void by_rows(const void* program, const Tile& tile) {
+  LANEWISE_LOOP static void by_rows(const void* program, const Tile& tile) {
     const auto& self = *static_cast<const Mapping*>(program);
     auto read = self.source.template reader<A>(tile.streams);
     auto write = self.target.template writer<A>(tile.streams);
     auto hold = self.outer.template reader<A>(tile.streams);
     const Index rows = tile.rows, width = tile.width;
-    for (Index row = 0; row < rows; ++row) {
+    for (Index row = 0; row < rows; row = opaque(row + 1)) {
       auto held = hold(Place<Repeated>{row, 0, {}});
-      const auto step = [&](Index column, auto count) LANEWISE_LAMBDA {
-        Place<decltype(count), decltype(held)> at{row, column, count, held};
-        write(at, read(at));
-      };
-      // A long row starts with a partial batch that aligns its stores. One loop does both ends of the
-      // row.
-      Index partial = 0;
-      if (width >= 16 * lanes<A>)
-        partial = -(tile.lead->address + row * tile.lead->pitch) >> tile.lead_shift & (lanes<A> - 1);
-      for (Index column = 0;; partial = width - column) {
-        if (partial > 0) step(column, static_cast<int>(partial));
-        for (column += partial; column <= width - lanes<A>; column += lanes<A>) step(column, Whole{});
-        if (column == width) break;
-      }
+      write_row(write.put, row, width >= 16 * lanes<A> ? misalignment(tile, row) : 0, width,
+                [&](Index column, auto count) LANEWISE_LAMBDA {
+                  Place<decltype(count), decltype(held)> at{row, column, count, held};
+                  return write.convert(at, read(at));
+                });
     }
   }
 
-  LANEWISE_KERNEL static void by_columns(const void* program, const Tile& tile) {
+  /// Processors follow one row after another best, so what is held is loaded for each batch.
+  LANEWISE_LOOP static void by_columns(const void* program, const Tile& tile) {
     const auto& self = *static_cast<const Mapping*>(program);
-    auto read = self.source.template reader<A>(tile.streams);
-    auto write = self.target.template writer<A>(tile.streams);
-    // A few rows share what is held. More would be too many streams for the caches.
-    const Index rows = tile.rows, width = tile.width;
     auto hold = self.outer.template reader<A>(tile.streams);
-    for (Index top = 0; top < rows; top += rows_together) {
-      const Index bottom = lesser(top + rows_together, rows);
-      for_each_batch<A>(width, [&](Index column, auto count) LANEWISE_LAMBDA {
-        auto held = hold(Place<decltype(count), Unmasked>{0, column, count});
-        auto onward = downward(count);
-        for (Index row = top; row < bottom; ++row) {
-          Place<decltype(onward), decltype(held)> at{row, column, onward, held};
-          write(at, read(at));
+    if constexpr (requires { Outer::fields; }) {
+      self.write_rows(tile, hold, [](Index) {});
+    } else {  // A formula is evaluated into a table first.
+      const Statistics<A, decltype(hold(Place<int, Unmasked>{}))> table{{}, 0};
+      const Index width = tile.width, field_pitch = divide_up(width, lanes<A>) * batch_bytes | 64;
+      const Scratch<std::byte> memory(Index{table.fields} * field_pitch);
+      const Stream stream{reinterpret_cast<Address>(memory.data()), 0, -1, field_pitch};
+      self.write_rows(tile, table.template reader<A>(&stream), [&](Index row) LANEWISE_LAMBDA {
+        for (Index column = 0; column < width && (row == 0 || !tile.rows_share_held); column += lanes<A>) {
+          table.template writer<A> (&stream)(
+              Place<Whole>{0, column, {}},
+              hold(Place<int, Unmasked>{row, column, lanes_for<A>(width - column)}));
         }
       });
+    }
+  }
+
+  LANEWISE_INLINE void write_rows(const Tile& tile, const auto& hold, const auto& begin_row) const {
+    auto read = source.template reader<A>(tile.streams);
+    auto write = target.template writer<A>(tile.streams);
+    const Index rows = tile.rows, width = tile.width;
+    for (Index row = 0; row < rows; row = opaque(row + 1)) {
+      begin_row(row);
+      write_row(write.put, row, tile.destination.streaming ? lesser(misalignment(tile, row), width) : 0,
+                width, [&](Index column, auto count) LANEWISE_LAMBDA {
+                  auto held = hold(Place<decltype(count), Unmasked>{row, column, count});
+                  Place<decltype(count), decltype(held)> at{row, column, count, held};
+                  return write.convert(at, read(at));
+                });
+    }
+  }
+
+  /// The elements before the first aligned batch of an output row.
+  LANEWISE_INLINE static Index misalignment(const Tile& tile, Index row) {
+    const Destination& to = tile.destination;
+    return -(to.address + row * to.pitch) >> to.shift & (lanes<A> - 1);
+  }
+
+  /// Puts `value(column, count)` along a row, starting with a batch of `partial` elements. One loop does both
+  /// ends.
+  LANEWISE_INLINE static void write_row(const auto& put, Index row, Index partial, Index width,
+                                        const auto& value) {
+    for (Index column = 0;; partial = width - column) {
+      if (const auto count = static_cast<int>(partial); count > 0)
+        put(Place<int>{row, column, count}, value(column, count));
+      for (column += partial; column <= width - 4 * lanes<A>; column = opaque(column + 4 * lanes<A>)) {
+        const auto at = [&](std::size_t i) { return column + static_cast<Index>(i) * lanes<A>; };
+        all_at_once<4>([&](std::size_t i) LANEWISE_LAMBDA { return value(at(i), Whole{}); },
+                       [&](std::size_t i, const auto& x)
+                           LANEWISE_LAMBDA { put(Place<Whole>{row, at(i), {}}, x); });
+      }
+      for (; column <= width - lanes<A>; column = opaque(column + lanes<A>))
+        put(Place<Whole>{row, column, {}}, value(column, Whole{}));
+      if (column == width) break;
     }
   }
 };
 
 /// The operands that a bound sink writes, as opposed to those it only reads.
 template <class Target>
-OperandSet written_by(const Call& call, const Target& target) {
+OperandSet written_by(const AnyCall auto& call, const Target& target) {
   const OperandSet outputs = target.operands() & call.written;
   return outputs != 0 ? outputs : target.operands();  // Temporaries are not among a call's outputs.
 }
 
 template <class A, class Source, class Target>
-Mapping<A, Source, Target> mapping(const Call& call, const Source& source, const Target& target) {
+Mapping<A, Source, Target> mapping(const AnyCall auto& call, const Source& source, const Target& target) {
   return {source, target, written_by(call, target)};
 }
 
 /// `target = function(outer, inputs...)`, where `outer` changes only from block to block or from
 /// channel to channel.
 template <class A, class Outer, class Function, class Target, class... Inputs>
-auto mapping_with(const Call& call, const Outer& outer, Function function, const Target& target,
+auto mapping_with(const AnyCall auto& call, const Outer& outer, Function function, const Target& target,
                   const Inputs&... inputs) {
   using Source = decltype(formula(function, Held{}, inputs...));
   return Mapping<A, Source, Target, Outer>{formula(function, Held{}, inputs...), target,
@@ -169,7 +160,7 @@ auto copy_type() {
 }
 
 template <class Source, class Target>
-auto copying(const Call& call, const Source& source, const Target& target) {
+auto copying(const AnyCall auto& call, const Source& source, const Target& target) {
   return mapping<decltype(copy_type<Source, Target>())>(call, source, target);
 }
 

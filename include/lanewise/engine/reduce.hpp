@@ -10,13 +10,13 @@ namespace lanewise::inline LANEWISE_ISA::detail {
 
 /// Reduces `source` over `axes` into a `State` for each block, which `finish` turns into a record of
 /// statistics.
-template <Accumulator State, class Source, class Finish, class Outer>
+template <Accumulator State, class Source, class Finish, class Outer, AnyCall Context>
 class Reduce {
  public:
   using A = typename State::Lane;
   using Record = std::invoke_result_t<Finish, State>;
 
-  Reduce(Call& call, AxisSet axes, const Source& source, const Finish& finish, const Outer& outer)
+  Reduce(Context& call, AxisSet axes, const Source& source, const Finish& finish, const Outer& outer)
       : statistics(Statistics<A, Record>::add_to(call)),
         call_(call),
         axes_(axes),
@@ -48,9 +48,14 @@ class Reduce {
         .copy = &copy_plane<Carrier<sizeof(A)>>,
         .lane_size = sizeof(A),
         .state_fields = field_count<A, State>,
-        .statistics = statistics.operands(),
+        .statistics = statistics.index,
         .in_order = needs_order<State>};
-    run_blocks(call_, axes_, reducer, {over_elements, over_blocks, from_kept});
+    if constexpr (std::same_as<Context, OneRun>) {
+      call_.template run<field_count<A, State>, field_count<A, Record>>(
+          reducer, {over_elements, over_blocks, from_kept});
+    } else {
+      run_blocks(call_, axes_, reducer, {over_elements, over_blocks, from_kept});
+    }
   }
 
   /// Runs with `per_element` alone.
@@ -64,16 +69,16 @@ class Reduce {
   const Statistics<A, Record> statistics;
 
  private:
-  Call& call_;
+  Context& call_;
   AxisSet axes_;
   TileKernels<State, Source, Outer> kernels_;
   Finish finish_;
 };
 
 /// The `Held` nodes of `source` yield `outer`, which must be the same throughout a block.
-template <Accumulator State, class Source, class Finish, class Outer = NothingHeld>
-Reduce<State, Source, Finish, Outer> reduce(Call& call, AxisSet axes, const Source& source,
-                                            const Finish& finish, const Outer& outer = {}) {
+template <Accumulator State, class Source, class Finish, AnyCall Context, class Outer = NothingHeld>
+Reduce<State, Source, Finish, Outer, Context> reduce(Context& call, AxisSet axes, const Source& source,
+                                                     const Finish& finish, const Outer& outer = {}) {
   return {call, axes, source, finish, outer};
 }
 
@@ -85,11 +90,9 @@ class Temporary {
       : statistics(Statistics<A, Record>::add_to(call)),
         memory_(call.size(axes) * Index{field_count<A, Record>}) {
     const Index* order = leading_operand(call, like, call.all_axes())->strides;
-    auto address = reinterpret_cast<Address>(memory_.data());
-    for (const int index : Members{statistics.operands()}) {
-      call.operands[index].address = address;
-      address += lay_out_densely(call.operands[index], axes, call.extents, order);
-    }
+    Operand& operand = call.operands[statistics.index];
+    operand.address = reinterpret_cast<Address>(memory_.data());
+    operand.field_pitch = lay_out_densely(operand, axes, call.extents, order);
   }
 
   const Statistics<A, Record> statistics;

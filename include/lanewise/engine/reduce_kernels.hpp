@@ -87,7 +87,8 @@ struct TileKernels {
                               row,
                               static_cast<int>(lesser(together, rows - row)),
                               width,
-                              offset};
+                              offset,
+                              tile.destination};
       if constexpr (requires { State::prepare(bundle); }) {
         store_record<A>(states, row, State::of(bundle, State::prepare(bundle)));
       } else {

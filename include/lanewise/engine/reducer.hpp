@@ -26,7 +26,7 @@ struct Reducer {
   PlaneCopy copy;
   Index lane_size;
   Index state_fields;
-  OperandSet statistics;
+  int statistics;  // The operand that `finish` writes.
   bool in_order;
 
   Index lane_total() const { return lane_size == 4 ? max_lanes : max_lanes / 2; }

@@ -29,10 +29,9 @@ class Slabs {
   /// coordinates.
   void for_each(FunctionRef<void(Call&, const PerAxis&, const PerAxis&)> body) const {
     const Index total = loops_.positions(counts);
-    const int workers = workers_for(call_.on, call_.size(call_.all_axes()), thread_grain);
-    // A few large slabs are better taken in turn, each by all threads.
-    const bool share_out = total >= 4 * workers || total % workers == 0;
-    parallel_for(call_.on, total, share_out ? workers : 1, [&](Index begin, Index end) {
+    const Index elements = call_.size(call_.all_axes());
+    const int workers = workers_for(call_.on, elements, thread_grain);
+    const auto run_slabs = [&](Index begin, Index end) {
       for (Index index = begin; index < end; ++index) {
         PerAxis place{}, origin{};
         loops_.locate(index, counts, place);
@@ -43,7 +42,9 @@ class Slabs {
         }
         body(slab, place, origin);
       }
-    });
+    };
+    if (!goes_round(total, workers)) return run_slabs(0, total);
+    share_out(call_.on, total, workers, elements, run_slabs);
   }
 
   PerAxis counts;  // Of slabs along each axis.

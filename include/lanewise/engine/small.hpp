@@ -25,16 +25,15 @@ class FewRows {
       const bool fits =
           along == no_axis || operand.strides[along] == (held >> index & 1 ? 0 : operand.element_size);
       usable &= fits && operand.role != Role::index;
-      streams[index] = {operand.address, operand.strides[row_axis], -1, false, 0};
+      streams[index] = {operand.address, operand.strides[row_axis], -1, operand.field_pitch};
     }
   }
 
   Index rows() const { return call_.extents[row_axis]; }
   Index width() const { return call_.extents[column_axis]; }
-  Tile tile(Index height, Index length) const { return {streams.entries, height, length, &unaligned_, 0}; }
+  Tile tile(Index height, Index length) const { return {streams.entries, height, length}; }
 
  private:
-  static constexpr Stream unaligned_ = {};
   const Call& call_;
 
  public:
@@ -69,21 +68,17 @@ inline bool reduce_few_rows(const Call& call, AxisSet axes, const Reducer& reduc
   const OperandSet kept = passes.from_kept.operands & ~passes.per_element.operands;
   matrix.point((reducer.reads.operands | per_element.operands) & ~kept, reducer.reads.held | per_element.held,
                matrix.column_axis);
-  matrix.point(passes.per_block.operands & ~reducer.statistics, 0, matrix.row_axis);
+  matrix.point(passes.per_block.operands & ~(OperandSet{1} << reducer.statistics), 0, matrix.row_axis);
   if (!matrix.usable) return false;
 
   constexpr Index pitch = 2 * batch_bytes;
   const Index kept_pitch = kept != 0 ? (width * size + batch_bytes) & -batch_bytes : 0;
   const Index state_bytes = reducer.state_fields * pitch,
-              record_bytes = state_bytes + bit_count(reducer.statistics) * pitch;
+              record_bytes = state_bytes + call.operands[reducer.statistics].fields * pitch;
   const Scratch<std::byte> memory(record_bytes + rows * kept_pitch);
   const Records states{reinterpret_cast<Address>(memory.data()), pitch}, statistics = states + state_bytes;
-  for (const int index : Members{kept})
-    matrix.streams[index] = {states.address + record_bytes, kept_pitch, -1, false, 0};
-  for (const int index : Members{reducer.statistics}) {
-    matrix.streams[index] = {statistics.address + (index - lowest_bit(reducer.statistics)) * pitch, size, -1,
-                             false, 0};
-  }
+  for (const int index : Members{kept}) matrix.streams[index] = {states.address + record_bytes, kept_pitch};
+  matrix.streams[reducer.statistics] = {statistics.address, size, -1, pitch};
 
   const Tile tile = matrix.tile(rows, width);
   reducer.along(reducer.reads.program, tile, 0, states);

@@ -27,47 +27,47 @@ class Stager {
   Stager(const Call& call, const Pass& pass, const TileShape& shape, bool streaming = false)
       : call_(call), pass_(pass), buffers_(choose_modes(shape, streaming)) {}
 
-  /// Points consecutive operands at arrays that are `pitch` bytes apart.
-  void relocate(OperandSet operands, Address address, Index pitch) {
-    for (const int index : Members{operands & pass_.operands}) {
-      entries_[index].address = address + (index - lowest_bit(operands)) * pitch;
-      entries_[index].buffered_counts = {};
-    }
+  /// Points a record operand at arrays that are `pitch` bytes apart.
+  void relocate(int index, Address address, Index pitch) {
+    entries_[index].address = address;
+    entries_[index].field_pitch = pitch;
+    entries_[index].buffered_counts = {};
   }
 
   /// Makes the inputs of the tile at `position` ready.
   Tile open(const PerAxis& position, const TileCounts& counts) {
     for (const int index : Members{pass_.operands}) {
-      const Operand& operand = call_.operands[index];
       Entry& entry = entries_[index];
-      Address address = entry.address;
-      for (int axis = 0; axis < call_.rank; ++axis) address += position[axis] * operand.strides[axis];
+      const Address address = entry.address + offset_of(index, position);
       if (entry.mode == Mode::direct) {
         streams_[index].address = address;
+        streams_[index].field_pitch = entry.field_pitch;
       } else if (entry.mode == Mode::kept) {
         streams_[index].address = reinterpret_cast<Address>(buffers_.data() + entry.offset);
       } else {
         stage(index, address, counts);
       }
     }
-    return {streams_.entries, counts[0], counts[1] * counts[2] * counts[3], &streams_[lead_], lead_shift_};
+    Destination destination = destination_;
+    if (destination.address != 0) destination.address += offset_of(output_, position);
+    return {streams_.entries, counts[0], counts[1] * counts[2] * counts[3], destination, rows_share_held_};
   }
 
   void run(const PerAxis& position, const TileCounts& counts) { run(open(position, counts), counts); }
 
   /// Runs the pass on the open tile.
   void run(const Tile& tile, const TileCounts& counts) {
-    if (held_by_row_ || rows_share_held_) {
-      (held_by_row_ ? pass_.by_rows : pass_.by_columns)(pass_.program, tile);
-    } else {
-      run_row_by_row(tile);
-    }
+    (held_by_row_ ? pass_.by_rows : pass_.by_columns)(pass_.program, tile);
     for (const int index : Members{pass_.written & staged_}) {
       const Operand& operand = call_.operands[index];
       const Entry& entry = entries_[index];
       const TileCounts dense = dense_strides(counts, operand.element_size);
-      copy_strided(operand.copy, operand.element_size, {entry.buffered, entry.strides.entries},
-                   {streams_[index].address, dense.entries}, counts.entries, tile_rank);
+      for (Index field = 0; field < operand.fields; ++field) {
+        copy_strided(operand.copy, operand.element_size,
+                     {entry.buffered + field * entry.field_pitch, entry.strides.entries},
+                     {streams_[index].address + field * streams_[index].field_pitch, dense.entries},
+                     counts.entries, tile_rank);
+      }
     }
   }
 
@@ -76,12 +76,20 @@ class Stager {
 
   struct Entry {
     Address address;
+    Index field_pitch;
     TileCounts strides;
     Mode mode;
     Index offset;      // Of its buffer.
     Address buffered;  // The part that the buffer holds, which parameters keep from tile to tile.
     TileCounts buffered_counts;
   };
+
+  Index offset_of(int index, const PerAxis& position) const {
+    Index offset = 0;
+    for (int axis = 0; axis < call_.rank; ++axis)
+      offset += position[axis] * call_.operands[index].strides[axis];
+    return offset;
+  }
 
   static TileCounts dense_strides(const TileCounts& counts, Index element_size) {
     TileCounts strides;
@@ -100,10 +108,11 @@ class Stager {
   /// Returns the bytes that the buffers need.
   Index choose_modes(const TileShape& shape, bool streaming) {
     OperandSet flat = 0, uniform = 0;
-    for (const int index : Members{pass_.operands}) {
+    for (const int index : Members{pass_.operands | pass_.written_next}) {
       const Operand& operand = call_.operands[index];
       Entry& entry = entries_[index];
       entry.address = operand.address;
+      entry.field_pitch = operand.field_pitch;
       entry.strides[0] = shape.most[0] > 1 ? operand.strides[shape.axes[0]] * shape.row_step : 0;
       bool is_flat = operand.role != Role::index, is_uniform = true;
       Index expected = operand.element_size;
@@ -125,7 +134,8 @@ class Stager {
       const Operand& operand = call_.operands[index];
       Entry& entry = entries_[index];
       entry.mode = Mode::direct;
-      streams_[index] = {0, entry.strides[0], -1, streaming && operand.role == Role::output, 0};
+      streams_[index] = {0, entry.strides[0]};
+      streams_[index].streaming = streaming && operand.role == Role::output;
       rows_share_held_ &= (pass_.held >> index & 1) == 0 || entry.strides[0] == 0;
       Index size = 0;
       if (operand.role == Role::kept) {
@@ -133,7 +143,7 @@ class Stager {
         // cache's sets.
         const Index pitch = (dense_strides(shape.most, operand.element_size)[0] + 63) / 64 * 64 | 64;
         entry.mode = Mode::kept;
-        streams_[index] = {0, shape.keeps ? pitch : 0, shape.keeps ? -1 : 0, false, 0};
+        streams_[index] = {0, shape.keeps ? pitch : 0, shape.keeps ? -1 : 0};
         size = shape.most[0] * streams_[index].pitch;
       } else if (staged_ >> index & 1) {
         const bool masked = operand.role == Role::repeating || operand.role == Role::index;
@@ -145,26 +155,16 @@ class Stager {
         continue;
       }
       entry.offset = bytes;
-      bytes += (size + 2 * memory_alignment) & -memory_alignment;
+      streams_[index].field_pitch = (size + 2 * memory_alignment) & -memory_alignment;
+      bytes += operand.fields * streams_[index].field_pitch;
     }
-    if (pass_.written != 0) {
-      lead_ = lowest_bit(pass_.written);
-      lead_shift_ = floor_log2(call_.operands[lead_].element_size);
-    } else {
-      streams_[lead_] = {};
+    if (const OperandSet outputs = (pass_.written | pass_.written_next) & flat; outputs != 0) {
+      output_ = lowest_bit(outputs);
+      const Operand& output = call_.operands[output_];
+      destination_ = {output.address, entries_[output_].strides[0], floor_log2(output.element_size),
+                      streaming};
     }
     return bytes;
-  }
-
-  /// For held operands that vary both ways.
-  LANEWISE_NOINLINE void run_row_by_row(Tile tile) {
-    const Index rows = std::exchange(tile.rows, 1);
-    const auto advance = [&](Index steps) {
-      for (const int index : Members{pass_.operands})
-        streams_[index].address += steps * streams_[index].pitch;
-    };
-    for (Index row = 0; row < rows; ++row, advance(1)) pass_.by_columns(pass_.program, tile);
-    advance(-rows);
   }
 
   LANEWISE_NOINLINE void stage(int index, Address address, const TileCounts& tile) {
@@ -176,26 +176,29 @@ class Stager {
     // Offsets are counted from the start of the tile, so that one buffer serves all tiles.
     const Index first_offset =
         operand.role == Role::index ? std::exchange(address, 0) / operand.element_size : 0;
-    streams_[index] = {buffer, counts[0] > 1 ? dense[0] : 0, entry.mode == Mode::splat ? 0 : -1, false,
-                       first_offset};
+    Stream& stream = streams_[index];
+    stream = {buffer, counts[0] > 1 ? dense[0] : 0, entry.mode == Mode::splat ? 0 : -1, stream.field_pitch};
+    stream.first_offset = first_offset;
 
     const bool buffered = entry.buffered_counts == counts && entry.buffered == address;
     entry.buffered = address;
     entry.buffered_counts = counts;
     if (buffered || (pass_.written >> index & 1 && operand.role != Role::update)) return;
-    copy_strided(operand.copy, operand.element_size, {buffer, dense.entries},
-                 {address, entry.strides.entries}, counts.entries, tile_rank);
+    for (Index field = 0; field < operand.fields; ++field) {
+      copy_strided(operand.copy, operand.element_size, {buffer + field * stream.field_pitch, dense.entries},
+                   {address + field * entry.field_pitch, entry.strides.entries}, counts.entries, tile_rank);
+    }
   }
 
   const Call& call_;
   const Pass& pass_;
   Table<Entry, max_operands> entries_;
-  Table<Stream, max_operands + 1> streams_;
+  Table<Stream, max_operands> streams_;
   OperandSet staged_;
   bool held_by_row_;
   bool rows_share_held_ = true;
-  int lead_ = max_operands;
-  int lead_shift_ = 0;
+  int output_ = 0;
+  Destination destination_ = {};
   Scratch<std::byte> buffers_;
 };
 

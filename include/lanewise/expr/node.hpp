@@ -43,39 +43,41 @@ enum class Role {
 struct Stream {
   std::intptr_t address;
   Index pitch;         // Bytes from row to row.
-  Index column_mask;   // 0 if the row repeats its first batch, else all ones. It takes the place of a branch.
-  bool streaming;      // The output is too large to be worth caching.
+  Index column_mask;   // 0 if the row repeats its first batch. It takes the place of a branch.
+  Index field_pitch;   // Bytes from one field of a record to the next.
   Index first_offset;  // What to add to the elements of an index operand.
+  bool streaming;      // The output is too large to be worth caching.
+
+  Stream() = default;  // Unset, as tables of streams are large.
+  LANEWISE_INLINE Stream(std::intptr_t start, Index row_pitch, Index mask = -1, Index between_fields = 0)
+      : address(start),
+        pitch(row_pitch),
+        column_mask(mask),
+        field_pitch(between_fields),
+        first_offset(0),
+        streaming(false) {}
+
+  LANEWISE_INLINE Stream field(std::size_t i) const {
+    return {address + static_cast<Index>(i) * field_pitch, pitch, column_mask};
+  }
 };
 
 /// Marks a place at which no operand needs its column mask.
 struct Unmasked {};
 
-/// A whole batch, whose operands are also prefetched some way on. Processors do not follow a stream
-/// into the next page.
-struct Ahead : Whole {
-  Index bytes = 8192;
-};
+/// How far beyond a place its operands are prefetched, if at all. Processors follow a stream neither into
+/// the next page nor down a column.
+struct Ahead {
+  bool wanted = false;
+  Index rows = 0;
+  Index columns = 0;
 
-/// A whole batch in a walk through `rows_together` rows at a time, which processors do not foresee either.
-struct Downward : Whole {};
-
-inline constexpr Index rows_together = 8;
-
-LANEWISE_INLINE Downward downward(Whole) { return {}; }
-LANEWISE_INLINE int downward(int count) { return count; }
-
-/// Prefetches for a batch at `address`: the same column of the next rows, or if those are far away, further
-/// along the row.
-template <class Count>
-LANEWISE_INLINE void look_ahead(const void* address, Index pitch, Count count) {
-  if constexpr (std::is_same_v<Count, Ahead>) {
-    prefetch(reinterpret_cast<std::intptr_t>(address) + count.bytes);
-  } else if constexpr (std::is_same_v<Count, Downward>) {
-    prefetch(reinterpret_cast<std::intptr_t>(address) +
-             (pitch > 0 && pitch <= 8192 ? rows_together * pitch : 256));
+  template <class T>
+  LANEWISE_INLINE void fetch(const T* element, Index pitch) const {
+    if (wanted)
+      prefetch(reinterpret_cast<std::intptr_t>(element) + (rows * pitch + columns * Index{sizeof(T)}));
   }
-}
+};
 
 template <class T>
 inline constexpr T nothing = {};
@@ -87,6 +89,7 @@ struct Place {
   Index column;
   Count count;
   const Held& held = nothing<Held>;
+  Ahead ahead = {};
 };
 
 /// Shapes combined by NumPy's rules.
@@ -127,7 +130,7 @@ struct Slot : Lazy {
                  constexpr bool masked = Repeats && !std::is_same_v<Held, Unmasked>;
                  const T* source = reinterpret_cast<const T*>(address + at.row * pitch) +
                                    (masked ? at.column & mask : at.column);
-                 look_ahead(source, pitch, at.count);
+                 at.ahead.fetch(source, pitch);
                  return load<A>(source, at.count);
                };
   }

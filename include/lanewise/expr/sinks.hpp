@@ -16,6 +16,25 @@ concept Sink = Viewable<T> || std::is_base_of_v<SinkBase, std::remove_cvref_t<T>
 
 namespace detail {
 
+/// Computes what to store, and stores it. A kernel may do the first for several places before the second.
+template <class Convert, class Put>
+struct Writer {
+  Convert convert;
+  Put put;
+
+  LANEWISE_INLINE void operator()(const auto& at, const auto& x) const { put(at, convert(at, x)); }
+};
+
+template <class Convert, class Put>
+LANEWISE_INLINE Writer<Convert, Put> converting(Convert convert, Put put) {
+  return {convert, put};
+}
+
+template <class Put>
+LANEWISE_INLINE auto putting(Put put) {
+  return converting([](const auto&, const auto& x) LANEWISE_LAMBDA { return x; }, put);
+}
+
 /// A bound view that is overwritten. A bound sink's `Value` is the type it takes without rounding.
 template <class T>
 struct Store {
@@ -28,17 +47,17 @@ struct Store {
 
   template <class A>
   LANEWISE_INLINE auto writer(const Stream* streams) const {
-    return [address = streams[index].address, pitch = streams[index].pitch,
-            streaming = streams[index].streaming](const auto& at, auto x) LANEWISE_LAMBDA {
+    return putting([address = streams[index].address, pitch = streams[index].pitch,
+                    streaming = streams[index].streaming](const auto& at, auto x) LANEWISE_LAMBDA {
       T* target = reinterpret_cast<T*>(address + at.row * pitch) + at.column;
       if constexpr (SameBits<A, T> && AnyBatch<decltype(x)>) {
         if (streaming) [[unlikely]] {
           if (lane_count<A>(at.count) == lanes<A> && xsimd::is_aligned(target)) return stream_bits(target, x);
         }
       }
-      look_ahead(target, pitch, at.count);
+
       store(target, x, at.count);
-    };
+    });
   }
 };
 
@@ -52,7 +71,7 @@ struct Discard : SinkBase {
 
   template <class A>
   LANEWISE_INLINE auto writer(const Stream*) const {
-    return [](const auto&, const auto&) {};
+    return putting([](const auto&, const auto&) {});
   }
 };
 
@@ -70,9 +89,11 @@ struct Transformed {
 
   template <class A>
   LANEWISE_INLINE auto writer(const Stream* streams) const {
-    return [function = function, read = inputs.template reader<A>(streams),
-            write = next.template writer<A>(streams)](const auto& at, auto x)
-               LANEWISE_LAMBDA { write(at, function(x, read(at), at.count)); };
+    auto write = next.template writer<A>(streams);
+    return converting([function = function, read = inputs.template reader<A>(streams),
+                       convert = write.convert](const auto& at, auto x)
+                          LANEWISE_LAMBDA { return convert(at, function(x, read(at), at.count)); },
+                      write.put);
   }
 };
 
@@ -102,7 +123,7 @@ struct Unzip {
                    (write(at, batches[i++]), ...);
                  };
     };
-    return std::apply(combine, targets);
+    return putting(std::apply(combine, targets));
   }
 };
 

@@ -52,8 +52,6 @@ template <class A>
 struct BatchStatistics {
   Standardizer<A> to_xhat;
   Batches<A, 2> mean_and_variance;
-
-  Batch<A> operator()(Batch<A> x) const { return to_xhat(x); }
 };
 
 }  // namespace detail
@@ -123,11 +121,13 @@ void batch_norm_train(const X& x, const Gamma& gamma, const Beta& beta, Y&& y, R
   if (call.size(axes) == 0) return isolate(call, [] {});  // No statistics, but the outputs are still checked.
 
   const auto finish = [rule, divisor = static_cast<A>(call.size(axes) - 1)](const Deviations<A>& state) {
-    return BatchStatistics<A>{rule(state), {state.unscaled_mean(), state.variance(divisor)}};
+    return BatchStatistics<A>{foldable(rule, state), {state.unscaled_mean(), state.variance(divisor)}};
   };
   const auto to_running = [](const BatchStatistics<A>& batch) { return batch.mean_and_variance; };
   const auto blocks = reduce<Deviations<A>>(call, axes, input, finish);
-  blocks.run(per_channel_affine<A>(call, blocks.statistics, input, scale, shift, output).pass(),
+  const auto to_xhat =
+      formula([](const BatchStatistics<A>& batch) { return batch.to_xhat; }, blocks.statistics);
+  blocks.run(per_channel_affine<A>(call, to_xhat, input, scale, shift, output).pass(),
              blocks.per_block(to_running, unzip(means, variances)).pass());
 }
 

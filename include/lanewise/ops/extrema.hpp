@@ -29,33 +29,37 @@ A empty_extremum() {
 
 template <Seek Goal, class X>
 void find_extremum(const char* operation, const X& x, auto& out, const ReduceOptions& options) {
-  Reducing reducing(operation, shape_of(operation, x), options);
-  const auto input = bind_numbers(reducing.call, x);
-  const auto output = reducing.output("out", out);
-  using Source = decltype(input);
-  using Target = decltype(output);
-  using A = std::conditional_t<IntegerValued<Source>, OwnType<Source>, RealType<Source, Target>>;
-  using Range =
-      std::conditional_t<Real<A> && Real<typename Target::Value>, typename Target::Value, ExtremumResult<X>>;
-  const auto finish = [empty = reducing.count == 0, of_none = empty_extremum<A, Range, Goal>()](
-                          const Extremum<A, Goal>& state) { return empty ? Batch<A>(of_none) : state.value; };
-  reducing.run<Extremum<A, Goal>>(input, finish, output);
+  with_reducing(operation, shape_of(operation, x), options, [&](auto reducing) {
+    const auto input = bind_numbers(reducing.call, x);
+    const auto output = reducing.output("out", out);
+    using Source = decltype(input);
+    using Target = decltype(output);
+    using A = std::conditional_t<IntegerValued<Source>, OwnType<Source>, RealType<Source, Target>>;
+    using Range = std::conditional_t<Real<A> && Real<typename Target::Value>, typename Target::Value,
+                                     ExtremumResult<X>>;
+    const auto finish = [empty = reducing.count == 0,
+                         of_none = empty_extremum<A, Range, Goal>()](const Extremum<A, Goal>& state) {
+      return empty ? Batch<A>(of_none) : state.value;
+    };
+    reducing.template run<Extremum<A, Goal>>(input, finish, output);
+  });
 }
 
 template <Seek Goal>
 void locate_extremum(const char* operation, const auto& x, auto& out, const ReduceOptions& options) {
-  Reducing reducing(operation, shape_of(operation, x), options);
-  reducing.require_elements();
-  const auto input = bind_numbers(reducing.call, x);
-  using State = ExtremumAt<OwnType<decltype(input)>, Goal>;
-  const auto output = reducing.output("out", out);
-  using Taken = typename decltype(output)::Value;
-  if constexpr (Integral<Taken>) {
-    require(std::cmp_less_equal(reducing.count - 1, +highest<Taken>), operation,
-            "the type of out cannot hold positions up to ", reducing.count - 1);
-  }
-  reducing.run_to_integer<State>(
-      input, [](const State& state) { return std::array{state.high, state.low}; }, State::unit, output);
+  with_reducing(operation, shape_of(operation, x), options, [&](auto reducing) {
+    reducing.require_elements();
+    const auto input = bind_numbers(reducing.call, x);
+    using State = ExtremumAt<OwnType<decltype(input)>, Goal>;
+    const auto output = reducing.output("out", out);
+    using Taken = typename decltype(output)::Value;
+    if constexpr (Integral<Taken>) {
+      require(std::cmp_less_equal(reducing.count - 1, +highest<Taken>), operation,
+              "the type of out cannot hold positions up to ", reducing.count - 1);
+    }
+    reducing.template run_to_integer<State>(
+        input, [](const State& state) { return std::array{state.high, state.low}; }, State::unit, output);
+  });
 }
 
 }  // namespace detail
@@ -111,12 +115,14 @@ Index argmax(const X& x, const ReduceOptions& options = {}) {
 template <Expression X, Sink Out>
 void logsumexp(const X& x, Out&& out, const ReduceOptions& options = {}) {
   using namespace detail;
-  Reducing reducing("logsumexp", shape_of("logsumexp", x), options);
-  reducing.require_elements();
-  const auto input = bind_numbers(reducing.call, x);
-  const auto output = reducing.output("out", out);
-  using State = Exponentials<RealType<decltype(input), decltype(output)>>;
-  reducing.run<State>(input, [](const State& state) { return state.shift + state.log_sum(); }, output);
+  with_reducing("logsumexp", shape_of("logsumexp", x), options, [&](auto reducing) {
+    reducing.require_elements();
+    const auto input = bind_numbers(reducing.call, x);
+    const auto output = reducing.output("out", out);
+    using State = Exponentials<RealType<decltype(input), decltype(output)>>;
+    reducing.template run<State>(
+        input, [](const State& state) { return state.shift + state.log_sum(); }, output);
+  });
 }
 
 template <Expression X>

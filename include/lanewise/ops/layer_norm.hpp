@@ -27,7 +27,7 @@ struct L2NormalizeOptions {
 namespace detail {
 
 template <class T>
-auto bind_parameter(Call& call, const T& parameter) {
+auto bind_parameter(AnyCall auto& call, const T& parameter) {
   if constexpr (std::is_same_v<T, Absent>) {
     return parameter;
   } else if constexpr (Viewable<T>) {
@@ -41,12 +41,13 @@ template <template <class> class Rule>
 void normalize_over_axes(const char* operation, const auto& x, const auto& gamma, const auto& beta, auto& y,
                          const auto& options) {
   const Dims& shape = shape_of(operation, x);
-  Call call(operation, shape, options.on);
-  const AxisSet axes = axis_mask(operation, options.axes, call.rank);
-  const auto input = bind_numbers(call, x);
-  const auto scale = bind_parameter(call, gamma);
-  const auto shift = bind_parameter(call, beta);
-  normalize<Rule, false>(call, axes, options.eps, input, scale, shift, bind_result(call, "y", y));
+  const AxisSet axes = axis_mask(operation, options.axes, shape.size());
+  with_call(operation, shape, axes, options.on, [&](auto& call) {
+    const auto input = bind_numbers(call, x);
+    const auto scale = bind_parameter(call, gamma);
+    const auto shift = bind_parameter(call, beta);
+    normalize<Rule, false>(call, axes, options.eps, input, scale, shift, bind_result(call, "y", y));
+  });
 }
 
 template <template <class> class Rule>

@@ -40,8 +40,9 @@ struct Moments {
 template <Expression X>
 void moments(const X& x, std::span<Moments> out, const ReduceOptions& options = {}) {
   using namespace detail;
-  Reducing reducing("moments", shape_of("moments", x), options);
-  Call& call = reducing.call;
+  const Dims& given = shape_of("moments", x);
+  Call call("moments", given, options.on);
+  const Reducing<Call> reducing{call, axis_mask("moments", options.axes, call.rank)};
   const AxisSet kept = call.all_axes() & ~reducing.axes;
   require(std::cmp_equal(out.size(), call.size(kept)), call.operation, "out has ", out.size(),
           " states, but shape ", call.shape, " has ", call.size(kept), " blocks");

@@ -17,7 +17,23 @@ struct Standardizer {
   Batch<A> factor;
   Batch<A> bias;
 
-  Batch<A> operator()(Batch<A> x) const { return multiply_add(multiply_add(x, scale, offset), factor, bias); }
+  Batch<A> operator()(Batch<A> x) const { return multiply_add(deviation(x), factor, bias); }
+  Batch<A> deviation(Batch<A> x) const { return multiply_add(x, scale, offset); }
+
+  /// The same function with a factor between 1/2 and 1, as far as `scale` and `offset` can take the rest.
+  /// Other numbers can then be multiplied into the factor without leaving the range.
+  Standardizer balanced() const {
+    const auto wanted = opaque(inverse_power(scale_to_unit(factor)) * A{2});
+    const auto room =
+        opaque(scale_to_unit(larger(abs(offset), scale)) * power_of_two<A, exponent_bias<A> - 1>);
+    const auto ratio = larger(smaller(wanted, room), opaque(inverse_power(scale) * least_normal<A>));
+    return {opaque(scale * ratio), opaque(offset * ratio), opaque(factor * inverse_power(ratio)), bias};
+  }
+
+  /// The function `x -> (*this)(x) * gamma + beta`, of one that is balanced.
+  Standardizer then(Batch<A> gamma, Batch<A> beta) const {
+    return {scale, offset, opaque(factor * gamma), multiply_add(bias, gamma, beta)};
+  }
 };
 
 /// `x / magnitude`
@@ -118,7 +134,7 @@ struct ToUnitLength {
 };
 
 template <template <class> class Rule, class A>
-Rule<A> make_rule(const Call& call, AxisSet axes, double eps) {
+Rule<A> make_rule(const AnyCall auto& call, AxisSet axes, double eps) {
   return {{call.operation, eps}, static_cast<A>(call.size(axes))};
 }
 
@@ -159,26 +175,38 @@ struct Normalized {
   }
 };
 
-/// The pass `y = xhat * gamma + beta`, with parameters that are held like the statistics.
+/// A block's function for `per_channel_affine`.
+template <class A>
+Standardizer<A> foldable(const ToUnitVariance<A>& rule, const Deviations<A>& state) {
+  auto result = rule(state).balanced();
+  // Only a flat block can be left with a large factor, and it needs none.
+  result.factor = select(state.squares == A{0}, state.squares, result.factor);
+  return result;
+}
+
+/// The pass `y = xhat * gamma + beta`, with parameters that are folded into the statistics.
 template <class A>
 auto per_channel_affine(const Call& call, const auto& statistics, const auto& x, const auto& gamma,
                         const auto& beta, const auto& y) {
-  const auto compose = [](auto to_xhat, Batch<A> factor, Batch<A> shift) {
-    return [=](Batch<A> value) { return affine(to_xhat(value), factor, shift); };
+  const auto compose = [](const Standardizer<A>& to_xhat, Batch<A> factor, Batch<A> shift) {
+    return to_xhat.then(factor, shift);
   };
   return mapping_with<A>(call, formula(compose, statistics, gamma, beta), Invoke{}, y, x);
 }
 
 /// Normalizes bound operands over `axes`.
 template <template <class> class Rule, bool PerChannel, class X, class Gamma, class Beta, class Y>
-void normalize(Call& call, AxisSet axes, double eps, const X& x, const Gamma& gamma, const Beta& beta,
+void normalize(AnyCall auto& call, AxisSet axes, double eps, const X& x, const Gamma& gamma, const Beta& beta,
                const Y& y) {
   using A = RealType<X, Gamma, Beta, Y>;
-  const auto blocks = reduce<typename Rule<A>::State>(call, axes, x, make_rule<Rule, A>(call, axes, eps));
+  using State = typename Rule<A>::State;
+  const auto rule = make_rule<Rule, A>(call, axes, eps);
   if constexpr (PerChannel) {
+    const auto blocks =
+        reduce<State>(call, axes, x, [rule](const State& state) { return foldable(rule, state); });
     blocks.run(per_channel_affine<A>(call, blocks.statistics, x, gamma, beta, y).pass(), {});
   } else {
-    blocks.map(Normalized{}, y, x, gamma, beta);
+    reduce<State>(call, axes, x, rule).map(Normalized{}, y, x, gamma, beta);
   }
 }
 

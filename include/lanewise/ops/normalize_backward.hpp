@@ -35,12 +35,27 @@ struct BlockSlope {
   }
 };
 
-template <class A, class ToXhat>
+/// The same for one channel, with all that is constant in it multiplied out.
+template <class A>
 struct ChannelSlope {
-  BlockSlope<A, ToXhat> slope;
-  Batch<A> gamma;
+  Batch<A> scale;
+  Batch<A> offset;
+  Batch<A> of_dy;
+  Batch<A> of_deviation;
+  Batch<A> rest;
 
-  Batch<A> operator()(Batch<A> x, Batch<A> dy) const { return slope(x, dy, gamma); }
+  /// The block's `to_xhat` must be balanced.
+  static ChannelSlope of(const BlockSlope<A, Standardizer<A>>& block, Batch<A> gamma) {
+    const auto inner = block.to_xhat.then(block.minus_projection, block.minus_mean);
+    const auto& factor = block.to_xhat.factor;
+    return {inner.scale, inner.offset, opaque(gamma * factor), opaque(inner.factor * factor),
+            opaque(inner.bias * factor)};
+  }
+
+  Batch<A> operator()(Batch<A> x, Batch<A> dy) const {
+    return opaque(multiply_add(dy, of_dy, multiply_add(multiply_add(x, scale, offset), of_deviation, rest)) *
+                  scale);
+  }
 };
 
 struct JustSums {
@@ -63,12 +78,10 @@ class ParameterPartials {
   void collect(Call& slab, const PerAxis& place, const PerAxis& origin, const auto& terms) const {
     if (!wanted_) return;
     const auto target = Statistics<A, Pair>::add_to(slab);
-    for (int i = 0; i < 2; ++i) {
-      Operand& operand = slab.operands[target.first + i] = call_.operands[pairs_.statistics.first + i];
-      for (int axis = 0; axis < slab.rank; ++axis) {
-        operand.address += axes >> axis & 1 ? origin[axis] * operand.strides[axis]
-                                            : place[axis] * std::exchange(operand.strides[axis], 0);
-      }
+    Operand& operand = slab.operands[target.index] = call_.operands[pairs_.statistics.index];
+    for (int axis = 0; axis < slab.rank; ++axis) {
+      operand.address += axes >> axis & 1 ? origin[axis] * operand.strides[axis]
+                                          : place[axis] * std::exchange(operand.strides[axis], 0);
     }
     reduce<Totals<A, 2>>(slab, slab.all_axes() & ~axes, terms, JustSums{}).store(target);
   }
@@ -112,7 +125,13 @@ void normalize_backward(Call& call, AxisSet axes, AxisSet spatial, double eps, c
 
   const auto rule = make_rule<Rule, A>(call, axes, eps);
   const AxisSet kept = call.all_axes() & ~axes;
-  const auto to_shape = [rule](const State& state) { return Shape{rule(state), rule.weight(state)}; };
+  const auto to_shape = [rule](const State& state) {
+    if constexpr (PerChannel) {
+      return Shape{rule(state).balanced(), rule.weight(state)};
+    } else {
+      return Shape{rule(state), rule.weight(state)};
+    }
+  };
   const auto to_terms = [](const Shape& shape, auto input, auto incoming) {
     return Pair{incoming, opaque(incoming * shape.to_xhat(input))};
   };
@@ -128,25 +147,21 @@ void normalize_backward(Call& call, AxisSet axes, AxisSet spatial, double eps, c
   isolate(call, [&] {
     const OperandSet gradients = (dgamma.operands() | dbeta.operands()) & call.written;
     // Enough blocks in a slab that its partial sums are few beside it.
-    const Index slab_size = greater(32768, 32 * call.size(axes & varying_axes(call, gradients)));
+    const Index slab_size = greater(65536, 32 * call.size(axes & varying_axes(call, gradients)));
     const Slabs slabs(call, kept, leading_operand(call, x.operands(), call.all_axes())->strides, slab_size);
     ParameterPartials<A> partials(call, slabs, gradients);
 
     slabs.for_each([&](Call& slab, const PerAxis& place, const PerAxis& origin) {
       const Temporary<A, Shape> shapes(slab, kept, x.operands());
-      const Temporary<A, Slope> slopes(slab, kept, x.operands());
       reduce<State>(slab, axes, x, to_shape).store(shapes.statistics);
 
-      const auto find_slopes = [&](const auto& terms, const auto& outer) {
-        const auto sums =
-            reduce<Totals<A, 2>>(slab, axes, formula(times_gamma, terms, gamma), JustSums{}, outer);
-        sums.run({}, sums.per_block(to_slope, slopes.statistics, shapes.statistics).pass());
-      };
       const auto terms = formula(to_terms, Held{}, x, dy);
       if constexpr (PerChannel) {
-        const Temporary<A, Pair> channel_sums(slab, slab.all_axes() & ~spatial, 0);
+        const AxisSet channels = slab.all_axes() & ~spatial;
         // Repeated for each channel, the statistics let groups and their channels be walked as one axis.
-        const Temporary<A, Shape> channel_shapes(slab, slab.all_axes() & ~spatial, 0);
+        const Temporary<A, Shape> channel_shapes(slab, channels, 0);
+        const Temporary<A, Pair> channel_sums(slab, channels, 0);
+        const Temporary<A, ChannelSlope<A>> slopes(slab, channels, 0);
         slab.without(spatial, [&] {
           run_pass(slab, mapping<A>(slab, shapes.statistics, channel_shapes.statistics).pass());
         });
@@ -154,19 +169,20 @@ void normalize_backward(Call& call, AxisSet axes, AxisSet spatial, double eps, c
             .store(channel_sums.statistics);
         slab.without(spatial, [&] {
           partials.collect(slab, place, origin, channel_sums.statistics);
-          find_slopes(channel_sums.statistics, NothingHeld{});
+          const auto to_channel_slope = [=](const Pair& sums, const Shape& shape, Batch<A> factor) {
+            return ChannelSlope<A>::of(to_slope(sums, shape), factor);
+          };
+          reduce<Totals<A, 2>>(slab, axes, formula(times_gamma, channel_sums.statistics, gamma), JustSums{})
+              .map(to_channel_slope, slopes.statistics, channel_shapes.statistics, gamma);
         });
-        const auto with_gamma = [](const Slope& slope, Batch<A> factor) {
-          return ChannelSlope<A, ToXhat>{slope, factor};
-        };
-        run_pass(
-            slab,
-            mapping_with<A>(slab, formula(with_gamma, slopes.statistics, gamma), Invoke{}, dx, x, dy).pass());
+        run_pass(slab, mapping_with<A>(slab, slopes.statistics, Invoke{}, dx, x, dy).pass());
       } else {
         if constexpr (has_parameters)
           partials.collect(slab, place, origin, formula(to_terms, shapes.statistics, x, dy));
-        find_slopes(terms, shapes.statistics);
-        run_pass(slab, mapping_with<A>(slab, slopes.statistics, Invoke{}, dx, x, dy, gamma).pass());
+        const auto sums = reduce<Totals<A, 2>>(slab, axes, formula(times_gamma, terms, gamma), JustSums{},
+                                               shapes.statistics);
+        const auto slopes = formula(to_slope, sums.statistics, shapes.statistics);
+        sums.run(mapping_with<A>(slab, slopes, Invoke{}, dx, x, dy, gamma).pass(), {});
       }
     });
     partials.finish(0, dbeta);

@@ -22,14 +22,11 @@ using RealResult = detail::RealType<detail::NodeOf<const Inputs&>...>;
 namespace detail {
 
 /// The call of a reduction.
-class Reducing {
- public:
-  template <class Options>
-  Reducing(const char* operation, const Dims& shape, const Options& options)
-      : shape_(shape),
-        call(operation, shape_, options.on),
-        axes(axis_mask(operation, options.axes, call.rank)),
-        count(call.size(axes)) {}
+template <AnyCall Context>
+struct Reducing {
+  Context& call;
+  const AxisSet axes;
+  const Index count = call.size(axes);  // Of elements in a block.
 
   template <Sink S>
   auto output(const char* name, S& sink) {
@@ -38,18 +35,19 @@ class Reducing {
     if (given != nullptr) {
       Dims expected;
       for (int axis = 0; axis < call.rank; ++axis) {
-        if (keeps_rank || (axes >> axis & 1) == 0) expected.push_back(axes >> axis & 1 ? 1 : shape_[axis]);
+        if (keeps_rank || (axes >> axis & 1) == 0)
+          expected.push_back(axes >> axis & 1 ? 1 : call.shape[axis]);
       }
-      require(!given->empty() || expected.empty(), call.operation, "reducing ", shape_,
+      require(!given->empty() || expected.empty(), call.operation, "reducing ", call.shape,
               " over the given axes leaves ", expected, ", so ", name, " must be a view of that shape");
-      require(*given == expected, call.operation, name, " has shape ", *given, ", but reducing ", shape_,
+      require(*given == expected, call.operation, name, " has shape ", *given, ", but reducing ", call.shape,
               " over the given axes leaves ", expected);
     }
     return bind_output(Binder{call, keeps_rank ? call.all_axes() : call.all_axes() & ~axes}, sink);
   }
 
   void require_elements() const {
-    require(count > 0, call.operation, "shape ", shape_, " has no elements on the reduced axes");
+    require(count > 0, call.operation, "shape ", call.shape, " has no elements on the reduced axes");
   }
 
   /// Reduces `source` with `State`, and copies `finish(state)` to `target`.
@@ -70,15 +68,14 @@ class Reducing {
                        call, formula(join, blocks.statistics.field(0), blocks.statistics.field(1)), target)
                        .pass());
   }
-
- private:
-  Dims shape_;
-
- public:
-  Call call;
-  const AxisSet axes;
-  const Index count;  // Of elements in a block.
 };
+
+/// Calls `body(reducing)`, which binds its arguments and runs the reduction.
+void with_reducing(const char* operation, const Dims& shape, const auto& options, const auto& body) {
+  const AxisSet axes = axis_mask(operation, options.axes, shape.size());
+  with_call(operation, shape, axes, options.on,
+            [&]<class Context>(Context& call) { body(Reducing<Context>{call, axes}); });
+}
 
 /// What `write` stores to a view of rank 0.
 template <class T, class Write>

@@ -45,28 +45,44 @@ struct KeptPlace : Slot<A> {
   }
 };
 
+template <class Function>
+struct FromExponentials {
+  Function operator()(const auto& state) const { return Function::from(state); }
+};
+
+struct ToKeeping {
+  template <class A>
+  Keeping<A> operator()(Batch<A> value, A* place) const {
+    return {value, place};
+  }
+};
+
+struct FromKept {
+  auto operator()(const auto& to_probability, auto term) const {
+    return opaque(term * to_probability.factor);
+  }
+};
+
 template <bool Logarithm>
 void softmax_along_axis(const char* operation, const auto& x, auto& y, const SoftmaxOptions& options) {
   const Dims& shape = shape_of(operation, x);
-  Call call(operation, shape, options.on);
-  const AxisSet axis = 1u << normalize_axis(operation, options.axis, call.rank);
-  const auto input = bind_numbers(call, x);
-  const auto output = bind_result(call, "y", y);
-  using A = RealType<decltype(input), decltype(output)>;
-  using Function = std::conditional_t<Logarithm, ToLogProbability<A>, ToProbability<A>>;
-  const auto finish = [](const Exponentials<A>& state) { return Function::from(state); };
-  if constexpr (Logarithm) {
-    reduce<Exponentials<A>>(call, axis, input, finish).map(Invoke{}, output, input);
-  } else {
-    // The exponentials of a row that fits one tile are kept. Those of a longer row are computed again.
-    const Slot<A> kept{{}, call.add(0, sizeof(A), nullptr, Role::kept)};
-    const auto keeping =
-        formula([](Batch<A> value, A* place) { return Keeping<A>{value, place}; }, input, KeptPlace<A>{kept});
-    const auto scale = [](const Function& function, Batch<A> term) { return opaque(term * function.factor); };
-    const auto blocks = reduce<Exponentials<A>>(call, axis, keeping, finish);
-    blocks.run(blocks.per_element(Invoke{}, output, input).pass(), {},
-               blocks.per_element(scale, output, kept).pass());
-  }
+  const AxisSet axis = 1u << normalize_axis(operation, options.axis, shape.size());
+  with_call(operation, shape, axis, options.on, [&](auto& call) {
+    const auto input = bind_numbers(call, x);
+    const auto output = bind_result(call, "y", y);
+    using A = RealType<decltype(input), decltype(output)>;
+    if constexpr (Logarithm) {
+      reduce<Exponentials<A>>(call, axis, input, FromExponentials<ToLogProbability<A>>{})
+          .map(Invoke{}, output, input);
+    } else {
+      // The exponentials of a row that fits one tile are kept. Those of a longer row are computed again.
+      const Slot<A> kept{{}, call.add_temporary(sizeof(A), 1, nullptr, Role::kept)};
+      const auto blocks = reduce<Exponentials<A>>(call, axis, formula(ToKeeping{}, input, KeptPlace<A>{kept}),
+                                                  FromExponentials<ToProbability<A>>{});
+      blocks.run(blocks.per_element(Invoke{}, output, input).pass(), {},
+                 blocks.per_element(FromKept{}, output, kept).pass());
+    }
+  });
 }
 
 struct SoftmaxSlope {

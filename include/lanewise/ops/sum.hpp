@@ -18,19 +18,20 @@ using SumType =
                        RealType<Node>>;
 
 template <class Source, class Target>
-void add_up(Reducing& reducing, const Source& source, Index divisor, const Target& target) {
+void add_up(auto& reducing, const Source& source, Index divisor, const Target& target) {
   using A = RealType<Source, Target>;
-  reducing.run<CompensatedSum<A>>(
+  reducing.template run<CompensatedSum<A>>(
       source,
       [count = static_cast<A>(divisor)](const CompensatedSum<A>& state) { return state.result(count); },
       target);
 }
 
 void average(const char* operation, const auto& x, auto& out, const ReduceOptions& options) {
-  Reducing reducing(operation, shape_of(operation, x), options);
-  reducing.require_elements();
-  const auto input = bind_numbers(reducing.call, x);
-  add_up(reducing, input, reducing.count, reducing.output("out", out));
+  with_reducing(operation, shape_of(operation, x), options, [&](auto reducing) {
+    reducing.require_elements();
+    const auto input = bind_numbers(reducing.call, x);
+    add_up(reducing, input, reducing.count, reducing.output("out", out));
+  });
 }
 
 }  // namespace detail
@@ -43,15 +44,16 @@ using SumResult = detail::SumType<detail::NodeOf<const X&>>;
 template <Expression X, Sink Out>
 void sum(const X& x, Out&& out, const ReduceOptions& options = {}) {
   using namespace detail;
-  Reducing reducing("sum", shape_of("sum", x), options);
-  const auto input = bind_numbers(reducing.call, x);
-  const auto output = reducing.output("out", out);
-  if constexpr (Integral<SumResult<X>>) {
-    using State = Totals<SumResult<X>, 1>;
-    reducing.run<State>(input, [](const State& state) { return state.sums[0]; }, output);
-  } else {
-    add_up(reducing, input, 1, output);
-  }
+  with_reducing("sum", shape_of("sum", x), options, [&](auto reducing) {
+    const auto input = bind_numbers(reducing.call, x);
+    const auto output = reducing.output("out", out);
+    if constexpr (Integral<SumResult<X>>) {
+      using State = Totals<SumResult<X>, 1>;
+      reducing.template run<State>(input, [](const State& state) { return state.sums[0]; }, output);
+    } else {
+      add_up(reducing, input, 1, output);
+    }
+  });
 }
 
 template <Expression X>
@@ -82,9 +84,10 @@ void mean_spatial(const X& x, Out&& out, const Options& options = {}) {
 template <Expression X, Sink Out>
 void asum(const X& x, Out&& out, const ReduceOptions& options = {}) {
   using namespace detail;
-  Reducing reducing("asum", shape_of("asum", x), options);
-  const auto input = bind_numbers(reducing.call, x);
-  add_up(reducing, formula(Abs{}, input), 1, reducing.output("out", out));
+  with_reducing("asum", shape_of("asum", x), options, [&](auto reducing) {
+    const auto input = bind_numbers(reducing.call, x);
+    add_up(reducing, formula(Abs{}, input), 1, reducing.output("out", out));
+  });
 }
 
 template <Expression X>
@@ -96,10 +99,12 @@ RealResult<X> asum(const X& x, const ReduceOptions& options = {}) {
 template <Expression Left, Expression Right, Sink Out>
 void dot(const Left& a, const Right& b, Out&& out, const ReduceOptions& options = {}) {
   using namespace detail;
-  Reducing reducing("dot", broadcast_shapes("dot", shape_of("dot", a), shape_of("dot", b)), options);
-  const auto left = bind_numbers(reducing.call, a);
-  const auto right = bind_numbers(reducing.call, b);
-  add_up(reducing, zip(left, right), 1, reducing.output("out", out));
+  with_reducing("dot", broadcast_shapes("dot", shape_of("dot", a), shape_of("dot", b)), options,
+                [&](auto reducing) {
+                  const auto left = bind_numbers(reducing.call, a);
+                  const auto right = bind_numbers(reducing.call, b);
+                  add_up(reducing, zip(left, right), 1, reducing.output("out", out));
+                });
 }
 
 template <Expression Left, Expression Right>
@@ -111,11 +116,12 @@ RealResult<Left, Right> dot(const Left& a, const Right& b, const ReduceOptions& 
 template <Expression X, Sink Out>
 void prod(const X& x, Out&& out, const ReduceOptions& options = {}) {
   using namespace detail;
-  Reducing reducing("prod", shape_of("prod", x), options);
-  const auto input = bind_numbers(reducing.call, x);
-  const auto output = reducing.output("out", out);
-  using State = Product<RealType<decltype(input), decltype(output)>>;
-  reducing.run<State>(input, [](const State& state) { return state.result(); }, output);
+  with_reducing("prod", shape_of("prod", x), options, [&](auto reducing) {
+    const auto input = bind_numbers(reducing.call, x);
+    const auto output = reducing.output("out", out);
+    using State = Product<RealType<decltype(input), decltype(output)>>;
+    reducing.template run<State>(input, [](const State& state) { return state.result(); }, output);
+  });
 }
 
 template <Expression X>
@@ -127,12 +133,14 @@ RealResult<X> prod(const X& x, const ReduceOptions& options = {}) {
 template <Expression X, Sink Out>
 void count_nonfinite(const X& x, Out&& out, const ReduceOptions& options = {}) {
   using namespace detail;
-  Reducing reducing("count_nonfinite", shape_of("count_nonfinite", x), options);
-  const auto input = bind_numbers(reducing.call, x);
   using A = RealResult<X>;
-  const auto is_nonfinite = formula([](Batch<A> value) { return ~(xsimd::abs(value) < infinity<A>); }, input);
-  reducing.run_to_integer<Tally<A>>(
-      is_nonfinite, [](const Tally<A>& state) { return state.parts; }, 1, reducing.output("out", out));
+  const auto is_nonfinite = [](Batch<A> value) { return ~(xsimd::abs(value) < infinity<A>); };
+  with_reducing("count_nonfinite", shape_of("count_nonfinite", x), options, [&](auto reducing) {
+    const auto input = bind_numbers(reducing.call, x);
+    reducing.template run_to_integer<Tally<A>>(
+        formula(is_nonfinite, input), [](const Tally<A>& state) { return state.parts; }, 1,
+        reducing.output("out", out));
+  });
 }
 
 template <Expression X>

@@ -34,17 +34,18 @@ inline double variance_divisor(const char* operation, Index count, double correc
 
 template <bool Root>
 void measure_spread(const char* operation, const auto& x, auto& out, const VarianceOptions& options) {
-  Reducing reducing(operation, shape_of(operation, x), options);
-  reducing.require_elements();
-  const auto input = bind_numbers(reducing.call, x);
-  const auto output = reducing.output("out", out);
-  using A = RealType<decltype(input), decltype(output)>;
-  const auto finish = [divisor = static_cast<A>(variance_divisor(
-                           operation, reducing.count, options.correction))](const Deviations<A>& state) {
-    return Root ? square_root(quotient<A>(state.squares, divisor)) * inverse_power(state.scale)
-                : state.variance(divisor);
-  };
-  reducing.run<Deviations<A>>(input, finish, output);
+  with_reducing(operation, shape_of(operation, x), options, [&](auto reducing) {
+    reducing.require_elements();
+    const auto input = bind_numbers(reducing.call, x);
+    const auto output = reducing.output("out", out);
+    using A = RealType<decltype(input), decltype(output)>;
+    const auto finish = [divisor = static_cast<A>(variance_divisor(
+                             operation, reducing.count, options.correction))](const Deviations<A>& state) {
+      return Root ? square_root(quotient<A>(state.squares, divisor)) * inverse_power(state.scale)
+                  : state.variance(divisor);
+    };
+    reducing.template run<Deviations<A>>(input, finish, output);
+  });
 }
 
 }  // namespace detail
@@ -76,30 +77,32 @@ RealResult<X> stddev(const X& x, const VarianceOptions& options = {}) {
 template <Expression X, Sink Mean, Sink Var>
 void mean_var(const X& x, Mean&& means, Var&& variances, const VarianceOptions& options = {}) {
   using namespace detail;
-  Reducing reducing("mean_var", shape_of("mean_var", x), options);
-  reducing.require_elements();
-  const auto input = bind_numbers(reducing.call, x);
-  const auto first = reducing.output("mean", means);
-  const auto second = reducing.output("var", variances);
-  using A = RealType<decltype(input), decltype(first), decltype(second)>;
-  const auto finish = [divisor = static_cast<A>(variance_divisor(
-                           "mean_var", reducing.count, options.correction))](const Deviations<A>& state) {
-    return Batches<A, 2>{state.unscaled_mean(), state.variance(divisor)};
-  };
-  reduce<Deviations<A>>(reducing.call, reducing.axes, input, finish).store(unzip(first, second));
+  with_reducing("mean_var", shape_of("mean_var", x), options, [&](auto reducing) {
+    reducing.require_elements();
+    const auto input = bind_numbers(reducing.call, x);
+    const auto first = reducing.output("mean", means);
+    const auto second = reducing.output("var", variances);
+    using A = RealType<decltype(input), decltype(first), decltype(second)>;
+    const auto finish = [divisor = static_cast<A>(variance_divisor(
+                             "mean_var", reducing.count, options.correction))](const Deviations<A>& state) {
+      return Batches<A, 2>{state.unscaled_mean(), state.variance(divisor)};
+    };
+    reduce<Deviations<A>>(reducing.call, reducing.axes, input, finish).store(unzip(first, second));
+  });
 }
 
 /// The Euclidean norm, which overflows or underflows only if the result does. Over no elements it is 0.
 template <Expression X, Sink Out>
 void nrm2(const X& x, Out&& out, const ReduceOptions& options = {}) {
   using namespace detail;
-  Reducing reducing("nrm2", shape_of("nrm2", x), options);
-  const auto input = bind_numbers(reducing.call, x);
-  const auto output = reducing.output("out", out);
-  using State = Squares<RealType<decltype(input), decltype(output)>>;
-  reducing.run<State>(
-      input, [](const State& state) { return square_root(state.squares) * inverse_power(state.scale); },
-      output);
+  with_reducing("nrm2", shape_of("nrm2", x), options, [&](auto reducing) {
+    const auto input = bind_numbers(reducing.call, x);
+    const auto output = reducing.output("out", out);
+    using State = Squares<RealType<decltype(input), decltype(output)>>;
+    reducing.template run<State>(
+        input, [](const State& state) { return square_root(state.squares) * inverse_power(state.scale); },
+        output);
+  });
 }
 
 template <Expression X>

@@ -24,11 +24,17 @@
 #define LANEWISE_SSE2 1
 #endif
 
-// A kernel is one function with everything inlined, the user's lambdas included.
-#if defined(__GNUC__)
+// A kernel is one function with everything inlined, the user's lambdas included. Processors overlap long
+// chains of operations far better if the code interleaves them, which on x86 g++ does only when asked.
+#if defined(__GNUC__) && !defined(__clang__) && defined(__OPTIMIZE__)
 #define LANEWISE_KERNEL __attribute__((flatten))
+#define LANEWISE_LOOP __attribute__((flatten, noinline, optimize("schedule-insns", "sched-pressure")))
+#elif defined(__GNUC__)
+#define LANEWISE_KERNEL __attribute__((flatten))
+#define LANEWISE_LOOP __attribute__((flatten, noinline))
 #else
 #define LANEWISE_KERNEL
+#define LANEWISE_LOOP LANEWISE_NOINLINE
 #endif
 
 namespace lanewise::inline LANEWISE_ISA::detail {
@@ -107,6 +113,19 @@ LANEWISE_INLINE void unroll(const Body& body) {
   unroll(body, std::make_index_sequence<N>{});
 }
 
+/// Calls `use(i, make(i))` for `i` below `N`, with every `make` first. No store then stands between their
+/// operations, so those can be interleaved.
+template <std::size_t N, std::size_t I = 0>
+LANEWISE_INLINE void all_at_once(const auto& make, const auto& use, const auto&... made) {
+  if constexpr (I < N) {
+    auto next = make(I);
+    all_at_once<N, I + 1>(make, use, made..., next);
+  } else {
+    std::size_t i = 0;
+    (use(i++, made), ...);
+  }
+}
+
 /// Hides where a value came from. The compiler can then neither fuse a product into a later sum, which
 /// would give one expression different values in different loops, nor simplify a compensation away.
 template <class A>
@@ -117,6 +136,15 @@ LANEWISE_INLINE Batch<A> opaque(Batch<A> x) {
   __asm__("" : "+w"(x.data));
 #endif
   return x;
+}
+
+/// The same for a loop counter. The compiler would otherwise keep a pointer of its own for each operand and
+/// each loop, more than there are registers, and setting them up takes longer than a short row.
+LANEWISE_INLINE Index opaque(Index counter) {
+#ifdef __GNUC__
+  __asm__("" : "+r"(counter));
+#endif
+  return counter;
 }
 
 /// 0, 1, 2, ...

@@ -161,7 +161,7 @@ using Fields = Batches<A, field_count<A, Record>>;
 /// The record whose field `i` is `field(i)`.
 template <class A, class Record, class Field>
 LANEWISE_INLINE Record make_record(const Field& field) {
-  return [&]<std::size_t... I>(std::index_sequence<I...>) {
+  return [&]<std::size_t... I>(std::index_sequence<I...>) LANEWISE_LAMBDA {
     return Record{field(I)...};
   }(std::make_index_sequence<field_count<A, Record>>{});
 }

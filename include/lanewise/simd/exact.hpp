@@ -59,7 +59,8 @@ LANEWISE_INLINE Batch<A> square_root(Batch<A> x) {
   return opaque(xsimd::sqrt(x));
 }
 
-/// The number `value + error`, with twice the precision of `A`.
+/// The number `value + error`, with twice the precision of `A`. Batches that are copied into one are not
+/// declared `const`, or g++ 12 stores them to the stack in every step of a loop.
 template <class A>
 struct Twofold {
   Batch<A> value;
@@ -69,7 +70,7 @@ struct Twofold {
 /// Knuth's TwoSum, which finds the error that Neumaier's method does without comparing magnitudes.
 template <class A>
 LANEWISE_INLINE Twofold<A> two_sum(Batch<A> a, Batch<A> b) {
-  const auto sum = opaque(a + b);
+  auto sum = opaque(a + b);
   const auto from_b = opaque(sum - a);
   return {sum, opaque(opaque(a - opaque(sum - from_b)) + opaque(b - from_b))};
 }
@@ -84,7 +85,7 @@ LANEWISE_INLINE Twofold<A> compensated_add(Batch<A> sum, Batch<A> lost, Batch<A>
   const auto minus = [](Batch<A> a, Batch<A> b) {
     return has_fma ? multiply_add(b, opaque(Batch<A>(-1)), a) : opaque(a - b);
   };
-  const auto next = opaque(sum + x);
+  auto next = opaque(sum + x);
 #ifdef LANEWISE_AVX512  // Which orders by magnitude in one instruction, as Neumaier's own form needs.
   constexpr int greater_magnitude = 7, lesser_magnitude = 6;
   Batch<A> big, small;
@@ -104,7 +105,7 @@ LANEWISE_INLINE Twofold<A> compensated_add(Batch<A> sum, Batch<A> lost, Batch<A>
 
 template <class A>
 LANEWISE_INLINE Twofold<A> two_product(Batch<A> a, Batch<A> b) {
-  const auto product = opaque(a * b);
+  auto product = opaque(a * b);
   if constexpr (has_fma) {
     return {product, multiply_subtract(a, b, product)};
   } else {
