@@ -59,7 +59,8 @@ TEST_CASE("embedding copies rows of every length in bytes") {
   for (Index width = 1; width <= 200; ++width) check_lookup<std::int8_t>(70, width, 3);
 }
 
-TEST_CASE("embedding streams a large output, aligned or not") {
+TEST_CASE("embedding copies long rows, and streams a large output, aligned or not") {
+  check_lookup<float>(300, 700, 1);
   check_lookup<float>(33000, 131, 2);
   check_lookup<float>(140000, 32, 0);
 }
@@ -112,7 +113,7 @@ TEST_CASE("embedding_grad counts every entry once, wherever pieces and threads c
   }
 }
 
-TEST_CASE("embedding_grad survives partial sums that overflow, and keeps an infinity") {
+TEST_CASE("embedding_grad survives partial sums that overflow, and keeps an infinity or a NaN") {
   for (const Index count : {4, 2000}) {
     const lw::Tensor<Index> indices({count});
     lw::Tensor<float> grad({count, 2}), table({1, 2}, 0x1p126f);
@@ -121,5 +122,9 @@ TEST_CASE("embedding_grad survives partial sums that overflow, and keeps an infi
     lw::embedding_grad(indices, grad, table);
     CHECK(table(0, 0) == 0x1p126f);
     CHECK(table(0, 1) == INFINITY);
+    table(0, 1) = NAN;
+    lw::embedding_grad(indices, grad, table);
+    CHECK(table(0, 0) == 0x1p126f);
+    CHECK(std::isnan(table(0, 1)));
   }
 }

@@ -74,7 +74,14 @@ class RowNumbers {
     const bool pads = options.padding_index.has_value();
     const Index padded = pads ? *options.padding_index : padding;
     Index* const rows = data();
-    for (Index i = begin; i < end; ++i) {
+    // Whole batches go at once until one holds an index out of range.
+    Index i = begin;
+    for (; i + lanes<Index> <= end; i += lanes<Index>) {
+      const auto batch = load<Index>(indices + i, Whole{});
+      if (any((batch < Index{0}) | (batch >= table_rows))) break;
+      store(rows + i, select(batch == padded, Batch<Index>(padding), batch), Whole{});
+    }
+    for (; i < end; ++i) {
       const auto index = widen_index(indices[i]);
       auto row = static_cast<Index>(index);
       if (static_cast<std::uint64_t>(index) >= static_cast<std::uint64_t>(table_rows) &&

@@ -188,17 +188,21 @@ class RowSums {
   }
 
   LANEWISE_INLINE void store_total(const Run& run, Batch<A> total, Index column, auto count) const {
-    if (!all(isfinite(total))) [[unlikely]]
-      total = with_headroom(total, run.values, run.start, run.end, column, lane_count<A>(count));
+    if (!all(isfinite(total))) [[unlikely]] {
+      // A NaN in the table stays one, whatever the terms are.
+      const auto present = accumulates_ ? load<A>(run.values + column, count) : Batch<A>(0);
+      if (!all(isfinite(total) | isnan(present)))
+        total = with_headroom(total, present, run.start, run.end, column, lane_count<A>(count));
+    }
     store(run.values + column, total, count);
   }
 
   /// Sums again for the lanes of `total` that are not finite, at a scale where no partial sum can overflow.
-  LANEWISE_COLD Batch<A> with_headroom(Batch<A> total, const T* values, Index start, Index end, Index column,
+  LANEWISE_COLD Batch<A> with_headroom(Batch<A> total, Batch<A> present, Index start, Index end, Index column,
                                        int count) const {
     constexpr A scale = headroom<A>;
     const auto read = source_.template reader<A>();
-    Sum sum{accumulates_ ? opaque(load<A>(values + column, count) * scale) : Batch<A>(0), Batch<A>(0)};
+    Sum sum{opaque(present * scale), Batch<A>(0)};
     for (Index i = start; i < end; ++i) {
       const auto term = opaque(read(entries_.positions[i], column, count));
       sum = AddingExactly<A>::merge(sum, {opaque(term * scale), Batch<A>(0)});
