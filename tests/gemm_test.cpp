@@ -127,15 +127,15 @@ TEST_CASE("batch_gemm multiplies small matrices of any layout and type") {
   check_small_products<float, float, float>(500);
   check_small_products<double, double, double>(200);
   check_small_products<lw::bfloat16, lw::float16, lw::float16>(100);
+  check_small_products<lw::bfloat16, lw::bfloat16, float>(300);
   check_small_products<float, double, lw::bfloat16>(100);
 }
 
-TEMPLATE_TEST_CASE("batch_gemm multiplies long runs of tiny dense matrices", "", float, double) {
+TEMPLATE_TEST_CASE("batch_gemm multiplies long runs of tiny dense matrices", "", float, double, lw::float16) {
   Choices choices(4);
   const auto random = [&](const lw::Dims& shape) {
     lw::Tensor<TestType> x(shape);
-    for (Index i = 0; i < x.size(); ++i)
-      x.data()[i] = static_cast<TestType>(choices.below(2001) - 1000) / 999;
+    for (Index i = 0; i < x.size(); ++i) x.data()[i] = static_cast<float>(choices.below(2001) - 1000) / 999;
     return x;
   };
   for (int i = 0; i < 400; ++i) {
@@ -156,6 +156,7 @@ TEST_CASE("batch_gemm multiplies matrices beyond one block") {
   for (int i = 0; i < 6; ++i) {
     check_product<float, float, float>({}, 1 + i % 3, 700, 600, choices);
     check_product<double, double, double>({2}, 600, 300, 1 + i % 3, choices);
+    check_product<lw::bfloat16, lw::bfloat16, lw::bfloat16>({}, 9, 1101, 210, choices);
     check_product<float, float, float>({}, 1000, 270, 9, choices);
     check_product<lw::bfloat16, lw::float16, lw::float16>({}, 7, 1100, 210, choices);
   }
@@ -191,6 +192,19 @@ TEST_CASE("batch_gemm sums 16-bit types in float") {
   lw::Tensor<lw::float16> c({8, 8});
   lw::batch_gemm(ones, ones.transpose(0, 1), c);
   CHECK(c(7, 7) == 4096);
+}
+
+TEST_CASE("batch_gemm flushes neither subnormal bfloat16 factors nor subnormal sums") {
+  for (const auto& [small, other] : {std::pair{0x1p-130f, 0x1p100f}, std::pair{0x1p-70f, 0x1p-70f}}) {
+    lw::Tensor<lw::bfloat16> a({8, 33}, 0);
+    const lw::Tensor<lw::bfloat16> b({33, 8}, other);
+    lw::Tensor<float> c({8, 8});
+    a(7, 32) = small;
+    lw::batch_gemm(a, b, c);
+    CHECK(c(7, 3) == small * other);
+    lw::batch_gemm(b.transpose(0, 1), a.transpose(0, 1), c);
+    CHECK(c(3, 7) == small * other);
+  }
 }
 
 TEST_CASE("batch_gemm may write over its factors") {

@@ -35,7 +35,8 @@ void batch_gemm(const Left& a, const Right& b, Result&& c, const GemmOptions& op
       sizeof(ValueOf<Left>) == 8 || sizeof(ValueOf<Right>) == 8 || sizeof(ValueOf<Result>) == 8;
   using A = std::conditional_t<is_double, double, float>;
   detail::run_gemm(detail::stack_of<A>(a), detail::stack_of<A>(b), detail::stack_of<A>(c),
-                   &detail::convert_plane<ValueOf<Result>, A, A>, static_cast<A>(options.alpha),
+                   &detail::convert_plane<ValueOf<Result>, A, A>,
+                   detail::direct_products<A, ValueOf<Left>, ValueOf<Right>>(), static_cast<A>(options.alpha),
                    static_cast<A>(options.beta), options.on);
 }
 

@@ -52,10 +52,10 @@ inline void check_gemm(const MatrixStack& a, const MatrixStack& b, const MatrixS
 template <class A>
 class ProductBatch {
  public:
-  ProductBatch(const MatrixStack& a, const MatrixStack& b, const MatrixStack& c, PlaneCopy write, A alpha,
-               A beta)
-      : first_{a.first<A>(), b.first<A>(), c.first<A>(), write, c.extent(2),
-               c.extent(1),  a.extent(1),  alpha,        beta} {
+  ProductBatch(const MatrixStack& a, const MatrixStack& b, const MatrixStack& c, PlaneCopy write,
+               DirectProducts<A> direct, A alpha, A beta)
+      : first_{a.first<A>(), b.first<A>(), c.first<A>(), write, direct,
+               c.extent(2),  c.extent(1),  a.extent(1),  alpha, beta} {
     for (int back = 3; back <= c.view.shape->size(); ++back) {
       const BatchAxis axis{c.extent(back), a.byte_stride(back), b.byte_stride(back), c.byte_stride(back)};
       if (axis.extent > 1 && !continues_rows(axis)) axes_[rank_++] = axis;
@@ -151,13 +151,13 @@ class ProductBatch {
 };
 
 template <class A>
-void run_gemm(MatrixStack a, MatrixStack b, const MatrixStack& c, PlaneCopy write, A alpha, A beta,
-              const Executor& on) {
+void run_gemm(MatrixStack a, MatrixStack b, const MatrixStack& c, PlaneCopy write, DirectProducts<A> direct,
+              A alpha, A beta, const Executor& on) {
   check_gemm(a, b, c);
   if (c.view.shape->product() == 0) return;
   const SavedInput saved_a(a.view, a.copy, overlap(a.view, c.view));
   const SavedInput saved_b(b.view, b.copy, overlap(b.view, c.view));
-  ProductBatch<A>(a, b, c, write, alpha, beta).run(on);
+  ProductBatch<A>(a, b, c, write, direct, alpha, beta).run(on);
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA::detail

@@ -20,9 +20,17 @@ inline constexpr std::size_t panel_batches = vector_registers / 8;
 template <class A>
 inline constexpr Index panel_width = panel_batches * lanes<A>;
 
+/// How a tile adds to its sums.
+struct PlainTerms {
+  template <class A>
+  LANEWISE_INLINE static Batch<A> add(Batch<A> a, Batch<A> b, Batch<A> sum) {
+    return multiply_add(a, b, sum);
+  }
+};
+
 /// Computes `height <= Rows` rows of a panel from row `top` on. The last of its `Across` batches has `last`
 /// lanes.
-template <std::size_t Rows, std::size_t Across, class A, class Count>
+template <class Terms, std::size_t Rows, std::size_t Across, class A, class Count>
 LANEWISE_INLINE void multiply_tile(const MatrixProduct<A>& p, Index top, Index height, Count last) {
   const auto load_batch = [&](const A* row, std::size_t j) LANEWISE_LAMBDA {
     const A* source = row + j * Batch<A>::size;
@@ -44,7 +52,7 @@ LANEWISE_INLINE void multiply_tile(const MatrixProduct<A>& p, Index top, Index h
     unroll<Rows>([&](std::size_t i) LANEWISE_LAMBDA {
       const Batch<A> left(a[i][k * a_step]);
       unroll<Across>([&](std::size_t j)
-                         LANEWISE_LAMBDA { sums[i][j] = multiply_add(left, right[j], sums[i][j]); });
+                         LANEWISE_LAMBDA { sums[i][j] = Terms::add(left, right[j], sums[i][j]); });
     });
   }
 
@@ -63,7 +71,7 @@ LANEWISE_INLINE void multiply_tile(const MatrixProduct<A>& p, Index top, Index h
 }
 
 /// Leaves `first` anywhere along the run.
-template <std::size_t Across, class A, class Count>
+template <class Terms, std::size_t Across, class A, class Count>
 LANEWISE_KERNEL LANEWISE_NOINLINE void multiply_panels(MatrixProduct<A>& first, const BatchAxis& run,
                                                        Count last) {
   constexpr Index tall = Across < panel_batches ? 8 : 6;
@@ -72,30 +80,37 @@ LANEWISE_KERNEL LANEWISE_NOINLINE void multiply_panels(MatrixProduct<A>& first, 
   for (Index i = 0; i < run.extent; ++i, advance(p, run)) {
     Index top = 0;
     for (; p.rows - top > 4; top += tall)
-      multiply_tile<tall, Across>(p, top, lesser(p.rows - top, tall), last);
-    for (; top < p.rows; top += 2) multiply_tile<2, Across>(p, top, lesser(p.rows - top, 2), last);
+      multiply_tile<Terms, tall, Across>(p, top, lesser(p.rows - top, tall), last);
+    for (; top < p.rows; top += 2) multiply_tile<Terms, 2, Across>(p, top, lesser(p.rows - top, 2), last);
   }
 }
 
 /// Products whose `b` has contiguous rows of at most `Across` batches.
-template <std::size_t Across = panel_batches, class A>
+template <class Terms, std::size_t Across = panel_batches, class A>
 LANEWISE_INLINE void multiply_narrow(MatrixProduct<A>& p, const BatchAxis& run) {
   const auto last = static_cast<int>(p.columns) - static_cast<int>(Across - 1) * lanes<A>;
   if constexpr (Across == panel_batches) {
-    if (last == lanes<A>) return multiply_panels<Across>(p, run, Whole{});
+    if (last == lanes<A>) return multiply_panels<Terms, Across>(p, run, Whole{});
   }
   if constexpr (Across > 1) {
-    if (last <= 0) return multiply_narrow<Across - 1>(p, run);
+    if (last <= 0) return multiply_narrow<Terms, Across - 1>(p, run);
   }
-  multiply_panels<Across>(p, run, last);
+  multiply_panels<Terms, Across>(p, run, last);
 }
 
 inline constexpr Index deepest_panel = 256;
 
-/// Cuts a product into panels. If there is a buffer `packed`, each panel of `b` is first copied to it.
+/// A narrow panel spends its time on loads, so the last few are made narrower rather than leave one.
 template <class A>
+Index next_panel_width(Index columns) {
+  constexpr Index most = panel_batches;
+  const Index batches = divide_up(columns, lanes<A>), panels = divide_up(batches, most);
+  return lesser(columns, (batches <= panels * (most - 1) ? most - 1 : most) * lanes<A>);
+}
+
+/// Cuts a product into panels. If there is a buffer `packed`, each panel of `b` is first copied to it.
+template <class Terms, class A>
 void multiply_by_panels(const MatrixProduct<A>& whole, Index depth, A* packed) {
-  constexpr Index width = panel_width<A>;
   constexpr Index tallest = 1920 / sizeof(A);  // A block of `a` then takes about half a megabyte of cache.
   MatrixProduct<A> p = whole;
   for (Index top = 0; top < whole.rows; top += tallest) {
@@ -103,8 +118,8 @@ void multiply_by_panels(const MatrixProduct<A>& whole, Index depth, A* packed) {
     for (Index front = 0; front < whole.depth; front += depth) {
       p.depth = lesser(whole.depth - front, depth);
       p.beta = front == 0 ? whole.beta : 1;
-      for (Index left = 0; left < whole.columns; left += width) {
-        p.columns = lesser(whole.columns - left, width);
+      for (Index left = 0; left < whole.columns; left += p.columns) {
+        p.columns = next_panel_width<A>(whole.columns - left);
         p.a.data = whole.a.at(top, front);
         p.b = {whole.b.at(front, left), whole.b.row_stride, whole.b.column_stride};
         p.c.data = whole.c.at(top, left);
@@ -113,24 +128,24 @@ void multiply_by_panels(const MatrixProduct<A>& whole, Index depth, A* packed) {
           copy_plane<Carrier<sizeof(A)>>(panel.plane(), p.b.plane(), p.depth, p.columns);
           p.b = panel;
         }
-        multiply_narrow(p, {});
+        multiply_narrow<Terms>(p, {});
       }
     }
   }
 }
 
-template <class A>
+template <class Terms, class A>
 void multiply_by_tiles(MatrixProduct<A>& p, const BatchAxis& run) {
   constexpr Index width = panel_width<A>;
   // The second-level cache feeds a tile fast enough, unless the rows of a panel lie so far apart that they
   // fill few of its sets.
   const bool is_spread = p.b.row_stride * Index{sizeof(A)} >= 2048;
   const bool packs = p.b.column_stride != 1 || p.rows > (is_spread ? 16 : 256);
-  if (!packs && p.columns <= width && p.depth <= deepest_panel) return multiply_narrow(p, run);
+  if (!packs && p.columns <= width && p.depth <= deepest_panel) return multiply_narrow<Terms>(p, run);
   const Index depth = divide_up(p.depth, divide_up(p.depth, deepest_panel));
   const Scratch<A> packed(packs ? (depth + 1) * width : 0);
   for (Index i = 0; i < run.extent; ++i, advance(p, run))
-    multiply_by_panels(p, depth, packs ? packed.data() : nullptr);
+    multiply_by_panels<Terms>(p, depth, packs ? packed.data() : nullptr);
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA::detail
