@@ -38,11 +38,15 @@ struct Exponentials {
 
   LANEWISE_INLINE static Exponentials of(const auto& bundle, Batch<A> top) {
     const auto add = [](const auto& so_far, const auto& x, Batch<A> largest) {
-      auto [power, rest] = saturating_power(opaque(value_of(x)) - largest, std::numbers::log2e_v<A>);
-      if constexpr (requires { x.keep; }) store(x.keep, opaque(power * rest), Whole{});
-      return Batches<A, 1>{multiply_add(power, rest, so_far[0])};
+      return Batches<A, 1>{add_term(so_far[0], x, largest)};
     };
     return {top, bundle.template fold<Adding<A>, Fold::prepared_again>(add, top)[0]};
+  }
+
+  LANEWISE_INLINE static Batch<A> add_term(Batch<A> so_far, const auto& x, Batch<A> largest) {
+    auto [power, rest] = saturating_power(opaque(value_of(x)) - largest, std::numbers::log2e_v<A>);
+    if constexpr (requires { x.keep; }) store(x.keep, opaque(power * rest), Whole{});
+    return multiply_add(power, rest, so_far);
   }
 
   static Batch<A> value_of(Batch<A> x) { return x; }

@@ -12,19 +12,24 @@ namespace lanewise::inline LANEWISE_ISA::detail {
 
 /// The order within a block: tiles of `step` positions on one axis, for each position on the outer axes.
 ///
-/// Along, the tile's rows are blocks. Across, its columns are "slots", which are folded into blocks at
+/// Along, the tile's rows are blocks, into which up to two short axes may be gathered whole. Across, its columns are "slots", which are folded into blocks at
 /// the end: `repeat` consecutive rows, for each of them the blocks, and for each block a short
 /// contiguous `run`.
 struct BlockOrder {
   /// Rows up to this long are transposed, so that each lane has one.
-  static constexpr Index short_row = 16;
+  static constexpr Index short_row = greater(2 * max_lanes - 1, 16);
 
   /// The most batches in a row of a tile.
   static constexpr Index tile_steps = 512;
 
-  bool along = false;
+  /// The most elements in a tile that is gathered, whose buffer must stay in the first-level cache.
+ static constexpr Index gathered_tile = 2048;
+
+ bool along = false;
   AxisList outer;
   int axis = no_axis;
+  std::array<int, 2> joined_axes = {no_axis, no_axis};
+  Index joined = 1;  // The positions on those.
   int run_axis = no_axis;
   Index run = 1;
   Index repeat = 1;
@@ -44,6 +49,12 @@ struct BlockOrder {
         extents[axis] <= lesser(greater(lines / 2, 2 * lane_total), 1024)) {
       run_axis = std::exchange(axis, outer.pop());
       run = extents[run_axis];
+    } else if (pitch() <= 2 && lines > 1 && extents[axis] <= short_row && call.size(axes) > short_row) {
+      along = true;
+      for (std::size_t i = 2; i-- > 0 && outer.size > 0 && joined * extents[axis] <= gathered_tile / 8;) {
+        joined *= extents[axis];
+        joined_axes[i] = std::exchange(axis, outer.pop());
+      }
     } else {
       // An exact result is the same either way, so a lone strided block can be gathered into rows.
       const bool alone = in_order && call.size(call.all_axes() & ~axes) < lane_total / 2;
@@ -52,14 +63,15 @@ struct BlockOrder {
 
     whole_extent = extents[axis];
     if (along) {
-      step = tile_steps * lane_total;
+      step = joined > 1 ? gathered_tile / joined : tile_steps * lane_total;
     } else {
       // Rows that leave many lanes idle are taken several at a time, unless gaps between runs would
       // have to be closed for that.
-      const bool narrow =
-          pitch() > 0 && 2 * pitch() < 3 * lane_total && (pitch() % run == 0 || 2 * run < lane_total);
+      const bool narrow = pitch() > 0 && (pitch() % run == 0 || 2 * run < lane_total) &&
+          (2 * pitch() < 3 * lane_total || (pitch() < 4 * lane_total && pitch() % lane_total == 0));
       if (narrow && !in_order && whole_extent >= 16 * lane_total) {
-        repeat = lane_total / lesser(pitch() & -pitch(), lane_total);
+        repeat = to_fill_batches(pitch(), lane_total);
+        while (repeat < 4 * lane_total && repeat * pitch() < 16 * lane_total && whole_extent >= 64 * repeat) repeat *= 2;
         whole_extent -= whole_extent % repeat;
       }
       const Index rows = whole_extent / repeat;
@@ -112,9 +124,9 @@ struct Panels {
       }
       if (per_line > 1) {
         blocks = divide_up(extent, per_line);
-        if (blocks > 4 * lane_total || !order.along)
-          blocks = lesser(divide_up(blocks, lane_total) * lane_total, extent);
-        per_line = divide_up(extent, blocks);
+        const Index unit = to_fill_batches(order.run * order.repeat, lane_total);
+        if (blocks > 4 * lane_total || !order.along) blocks = lesser(divide_up(blocks, unit) * unit, extent);
+per_line = divide_up(extent, blocks);
         count = lines * per_line;
       }
     }
@@ -126,8 +138,8 @@ struct Panels {
   /// The fewest blocks that are worth a panel, and the most that fit one.
   static std::array<Index, 2> block_range(const BlockOrder& order, const PerAxis& extents, Index block_size,
                                           Index element_size, Index lane_total, bool adjacent, bool maps) {
-    if (order.along) {
-      const Index to_fill_lanes = lesser(lane_total, 2048 / extents[order.axis]);
+    if (order.joined > 1) return {1, 2 * BlockOrder::gathered_tile / lesser(order.joined * extents[order.axis], BlockOrder::gathered_tile)};
+if (order.along) { const Index to_fill_lanes = lesser(lane_total, 2048 / extents[order.axis]);
       return {1,
               lesser(greater(greater((maps ? 24576 / element_size : 65536) / block_size, to_fill_lanes), 1),
                      512)};

@@ -31,9 +31,10 @@ class BlockRunner {
                -batch_bytes) {
     if (panels_.axis != no_axis) call.operands[reducer.statistics].strides[panels_.axis] = reducer.lane_size;
     if (order_.along) {
-      tile_.axes = {panels_.axis, no_axis, no_axis, order_.axis};
-      tile_.most = {panels_.blocks, 1, 1, lesser(order_.step, order_.whole_extent)};
-    } else {
+      const auto [middle_axis, last_axis] = order_.joined_axes;
+      tile_.axes = {panels_.axis, order_.axis, middle_axis, last_axis};
+      tile_.most = {panels_.blocks, lesser(order_.step, order_.whole_extent), extents_[middle_axis], extents_[last_axis]};
+} else {
       tile_.axes = {order_.axis, order_.axis, panels_.axis, order_.run_axis};
       tile_.most = {order_.step / order_.repeat, order_.repeat, panels_.blocks, order_.run};
       tile_.row_step = order_.repeat;
@@ -65,9 +66,11 @@ class BlockRunner {
   /// Whether the tile that a panel is reduced from can also be the one that is mapped.
   bool maps_same_tile() const {
     if (order_.tiles > 1 || order_.repeat > 1 || order_.run > 1) return false;
-    return extents_[order_.axis] == call_.extents[order_.axis] &&
-           (varying_axes(call_, passes_.per_element.held) & axes_) == 0;
-  }
+    for (const int axis : Members{axes_}) {  // The outputs need not allow what was merged for the inputs.
+      if (extents_[axis] != call_.extents[axis]) return false;
+    }
+    return (varying_axes(call_, passes_.per_element.held) & axes_) == 0;
+}
 
   void run_panels(Index begin, Index end) const {
     const Scratch<std::byte> memory(stack_bytes() + call_.operands[reducer_.statistics].fields * pitch_);
@@ -187,7 +190,7 @@ class BlockRunner {
 
   static Index middle(Index begin, Index end) { return end - (end - begin) / 2; }
 
-  void reduce_tiles(Stager& reads, const Panel& panel, Index begin, Index end, Records stack) const {
+  LANEWISE_NOINLINE void reduce_tiles(Stager& reads, const Panel& panel, Index begin, Index end, Records stack) const {
     if (end - begin == 1) return reduce_tile(reads, panel, begin, stack);
     reduce_tiles(reads, panel, begin, middle(begin, end), stack);
     reduce_tiles(reads, panel, middle(begin, end), end, stack + state_bytes());
@@ -234,7 +237,7 @@ class BlockRunner {
     const Index length = lesser(order_.step, order_.whole_extent - start);
     position[order_.axis] = start;
 
-    TileCounts counts = {panel.blocks, 1, 1, length};
+    TileCounts counts = {panel.blocks, length, tile_.most[2], tile_.most[3]};
     if (length == 0) {
       counts = {1, extent - start, panel.blocks, order_.run};
     } else if (!order_.along) {
@@ -242,7 +245,7 @@ class BlockRunner {
     }
     run_tees(call_, tile_, position, counts);
     const Tile tile = reads.open(position, counts);
-    (order_.along ? reducer_.along : reducer_.across)(reducer_.reads.program, tile, line * extent + start,
+    (order_.along ? reducer_.along : reducer_.across)(reducer_.reads.program, tile, (line * extent + start) * order_.joined,
                                                       states);
     if (length == 0) reducer_.clear(states + tile.width * reducer_.lane_size, panel.slots - tile.width);
   }

@@ -30,9 +30,14 @@ inline bool should_stream(const Call& call, const Pass& pass, bool in_short_runs
   return elements * output.element_size > cache_bytes / 8 * (in_short_runs ? 3 : 4);
 }
 
+/// The fewest runs of `length` elements that make whole batches.
+inline Index to_fill_batches(Index length, Index lane_total) { return lane_total / lesser(length & -length, lane_total); }
+
 class Grid {
  public:
-  /// Tiles the `axes` of `extents`.
+  using Visit = FunctionRef<void(const PerAxis&, const TileCounts&)>;
+
+/// Tiles the `axes` of `extents`.
   Grid(const Call& call, const Pass& pass, AxisSet axes, const PerAxis& extents, int workers)
       : extents_(extents) {
     const OperandSet operands = pass.operands | call.tee_operands();
@@ -77,8 +82,7 @@ class Grid {
   }
 
   /// Calls `visit(position, counts)` for the tiles `[begin, end)`, where the grid starts at `origin`.
-  template <class Visit>
-  void walk(const PerAxis& origin, Index begin, Index end, const Visit& visit) const {
+  LANEWISE_NOINLINE void walk(const PerAxis& origin, Index begin, Index end, Visit visit) const {
     PerAxis position = origin;
     for (Index depth = 0, rest = begin; rest > 0; ++depth) {
       const int axis = loops_.inner(static_cast<int>(depth));
@@ -125,7 +129,7 @@ class Grid {
   /// Joins a few short rows into one of whole batches, if what varies along them is the same in all.
   bool take_repeats(const Call& call, OperandSet operands, Index width, Index tile) {
     const int axis = loops_.inner(1);
-    Index repeats = max_lanes / lesser(width & -width, max_lanes);
+    Index repeats = to_fill_batches(width, max_lanes);
     while (repeats * width < 8 * max_lanes) repeats *= 2;
     if (width >= 8 * max_lanes || repeats * width > 1024 || extents_[axis] < 8 * repeats) return false;
     for (const int index : Members{operands}) {
@@ -142,7 +146,7 @@ class Grid {
   }
 
   /// The last tile on the axis that is repeated has fewer rows, and then a shorter one.
-  void visit_repeats(PerAxis position, TileCounts counts, Index end, const auto& visit) const {
+  void visit_repeats(PerAxis position, TileCounts counts, Index end, Visit visit) const {
     Index& start = position[shape.axes[0]];
     const Index length = lesser(end - start, steps_[shape.axes[0]]);
     counts[0] = length / shape.row_step;

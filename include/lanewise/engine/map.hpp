@@ -50,6 +50,7 @@ struct Mapping {
   LANEWISE_LOOP static void by_columns(const void* program, const Tile& tile) {
     const auto& self = *static_cast<const Mapping*>(program);
     auto hold = self.outer.template reader<A>(tile.streams);
+    if (tile.width < 4 * lanes<A> && tile.rows_share_held) return self.write_columns(tile, hold);
     if constexpr (requires { Outer::fields; }) {
       self.write_rows(tile, hold, [](Index) {});
     } else {  // A formula is evaluated into a table first.
@@ -64,6 +65,21 @@ struct Mapping {
               hold(Place<int, Unmasked>{row, column, lanes_for<A>(width - column)}));
         }
       });
+    }
+  }
+
+  /// For rows so short that starting on one would take longer than writing it.
+  LANEWISE_INLINE void write_columns(const Tile& tile, const auto& hold) const {
+    auto read = source.template reader<A>(tile.streams);
+    auto write = target.template writer<A>(tile.streams);
+    const Index rows = tile.rows, width = tile.width;
+    for (Index column = 0; column < width; column = opaque(column + lanes<A>)) {
+      const int count = lanes_for<A>(width - column);
+      auto held = hold(Place<int, Unmasked>{0, column, count});
+      for (Index row = 0; row < rows; ++row) {
+        Place<int, decltype(held)> at{row, column, count, held, {true, 32, 0}};
+        write(at, read(at));
+      }
     }
   }
 
@@ -135,11 +151,12 @@ inline void run_pass(Call& call, const Pass& pass) {
   isolate(call, [&] {
     const Index size = call.size(call.all_axes());
     if (size == 0 || (pass.written == 0 && call.tee_count == 0)) return;
-    if (size < 2 * thread_grain && map_few_rows(call, pass)) return;
+    if (size >= 2 * thread_grain || !map_few_rows(call, pass)) {
     const int workers = workers_for(call.on, size, thread_grain);
     const Grid grid(call, pass, call.all_axes(), call.extents, workers);
     run_grid(call, pass, grid, {}, workers, [](Stager&) {}, true);
-    call.tee_count = 0;
+}
+call.tee_count = 0;
   });
 }
 

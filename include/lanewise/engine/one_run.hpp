@@ -56,7 +56,10 @@ class OneRun {
 
   void queue_tee(const auto&, int, int) { usable = false; }
 
-  /// Does nothing unless the call is usable.
+  /// These do nothing unless the call is usable.
+  LANEWISE_INLINE friend void run_pass(OneRun& call, const Pass& pass) {
+    if (call.usable && pass.written != 0) pass.by_rows(pass.program, {call.streams_.entries, 1, call.length_});
+  }
   template <std::size_t StateFields, std::size_t RecordFields>
   LANEWISE_INLINE void run(const Reducer& reducer, const BlockPasses& passes) {
     if (!usable) return;
@@ -117,7 +120,7 @@ LANEWISE_KERNEL LANEWISE_NOINLINE bool try_one_run(const char* operation, const 
   return run.usable;
 }
 
-/// Calls `body(call)`, which binds its arguments and runs one reduction over `axes`, with the lightest call
+/// Calls `body(call)`, which binds its arguments and runs one pass, or one reduction over `axes`, with the lightest call
 /// that will do. A `OneRun` that proves unusable has written nothing.
 void with_call(const char* operation, const Dims& shape, AxisSet axes, const Executor& on, const auto& body) {
   if (try_one_run(operation, shape, axes, body)) return;

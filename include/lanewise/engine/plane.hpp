@@ -138,6 +138,12 @@ LANEWISE_KERNEL void copy_plane(Plane target, Plane source, Index rows, Index co
       for (Index column = 0; column < columns; column += lanes<A>)
         store_carried(target.at<T>(row, 0) + column, value, Whole{});
     }
+  } else if (to_rows && source.column_stride == size && columns < lanes<A>) {
+    const auto count = static_cast<int>(columns);
+    for (Index row = 0; row < rows; ++row) {
+      prefetch(reinterpret_cast<Address>(source.at<T>(row + 32, 0)));  // Processors do not for masked loads.
+      store_carried(target.at<T>(row, 0), load<A>(source.at<T>(row, 0), count), count);
+    }
   } else if (to_rows && source.column_stride == size) {
     for (Index row = 0; row < rows; ++row) {
       T* to = target.at<T>(row, 0);
@@ -160,7 +166,9 @@ LANEWISE_KERNEL void copy_plane(Plane target, Plane source, Index rows, Index co
       if constexpr (loads_alternate<T>) {
         const bool alternate = target.column_stride == size && source.column_stride == 2 * size;
         for (; alternate && column + lanes<A> <= columns; column += lanes<A>) {
-          prefetch(reinterpret_cast<Address>(source.at<T>(row, column)) + 1024);
+          const Address ahead = reinterpret_cast<Address>(source.at<T>(row, column)) + 4096;
+prefetch(ahead);  // Processors do not prefetch for masked loads.
+prefetch(ahead + batch_bytes);
           store_carried(target.at<T>(row, column), load_alternate<A>(source.at<T>(row, column)), Whole{});
         }
       }
@@ -196,7 +204,7 @@ struct Strided {
 };
 
 /// Copies the planes of two axes, for every position on the axes in the mask `others`.
-inline void copy_planes(PlaneCopy copy, Plane target, Plane source, Index rows, Index columns,
+LANEWISE_NOINLINE inline void copy_planes(PlaneCopy copy, Plane target, Plane source, Index rows, Index columns,
                         unsigned others, const Index* counts, const Index* target_strides,
                         const Index* source_strides) {
   if (others == 0) return copy(target, source, rows, columns);
@@ -210,7 +218,7 @@ inline void copy_planes(PlaneCopy copy, Plane target, Plane source, Index rows, 
 }
 
 /// Copies an array, as planes of the target's finest axis and the source's.
-inline void copy_strided(PlaneCopy copy, Index element_size, Strided target, Strided source,
+LANEWISE_NOINLINE inline void copy_strided(PlaneCopy copy, Index element_size, Strided target, Strided source,
                          const Index* counts, int rank) {
   unsigned others = 0;
   for (int axis = 0; axis < rank; ++axis) others |= counts[axis] > 1 ? 1u << axis : 0;
@@ -223,12 +231,22 @@ inline void copy_strided(PlaneCopy copy, Index element_size, Strided target, Str
     if (finest >= 0) others ^= 1u << finest;
     return finest;
   };
+  // Takes the axes that go on where `count` steps end, on both sides.
+  const auto extend = [&](Index& count, Index target_step, Index source_step) {
+    for (int axis = rank - 1; axis >= 0; --axis) {
+      if (others >> axis & 1 && target.strides[axis] == count * target_step && source.strides[axis] == count * source_step) {
+        count *= counts[axis];
+        others ^= 1u << axis;
+      }
+    }
+  };
   Plane to{target.address, 0, element_size}, from{source.address, 0, element_size};
   Index rows = 1, columns = 1;
   if (const int axis = take_finest(target.strides); axis >= 0) {
     columns = counts[axis];
     to.column_stride = target.strides[axis];
     from.column_stride = source.strides[axis];
+    extend(columns, to.column_stride, from.column_stride);
   }
   if (const int axis =
           take_finest(magnitude(from.column_stride) > element_size ? source.strides : target.strides);
@@ -236,6 +254,7 @@ inline void copy_strided(PlaneCopy copy, Index element_size, Strided target, Str
     rows = counts[axis];
     to.row_stride = target.strides[axis];
     from.row_stride = source.strides[axis];
+    extend(rows, to.row_stride, from.row_stride);
   }
   copy_planes(copy, to, from, rows, columns, others, counts, target.strides, source.strides);
 }

@@ -15,15 +15,16 @@ inline constexpr Index thread_grain = 16384;
 /// Whether whole items keep all threads busy. If not, they are better taken in turn, each by all threads.
 inline bool goes_round(Index items, int workers) { return items >= 4 * workers || items % workers == 0; }
 
-/// Into how many pieces a thread's share of `elements` is cut.
+/// Into how many pieces a thread's share of `elements` is cut. One that fits the cache of a core stays whole, so that the next call finds it there.
 inline Index pieces_per_worker(Index elements, int workers) {
-  return greater(lesser(elements / (workers * 4 * thread_grain), 16), 1);
+  const Index pieces = elements / (workers * 4 * thread_grain);
+ return pieces < 4 ? 1 : lesser(pieces, 16);
 }
 
 /// Like `parallel_for`, for items that hold so many `elements` in all, but each thread's range comes in
 /// pieces. A thread that has finished its own takes those that others have not begun, since cores differ in
 /// speed.
-inline void share_out(const Executor& executor, Index count, int workers, Index elements,
+LANEWISE_NOINLINE inline void share_out(const Executor& executor, Index count, int workers, Index elements,
                       FunctionRef<void(Index begin, Index end)> body) {
   const Index pieces = workers > 1 ? lesser(pieces_per_worker(elements, workers), count / workers) : 1;
   if (pieces <= 1) return parallel_for(executor, count, workers, body);

@@ -11,11 +11,16 @@ namespace lanewise::inline LANEWISE_ISA::detail {
 /// A call seen as one matrix, if it has at most one axis of rows and one of columns.
 class FewRows {
  public:
-  FewRows(const Call& call, AxisSet column_axes) : call_(call), usable(call.tee_count == 0) {
+  FewRows(const Call& call, AxisSet column_axes) : call_(call), usable(true) {
     for (int axis = 0; axis < call.rank; ++axis) {
       if (call.extents[axis] == 1) continue;
       usable &= std::exchange(column_axes >> axis & 1 ? column_axis : row_axis, axis) == no_axis;
     }
+  }
+
+  /// Runs the tees, whose operands must have been pointed at.
+  void run_tees() const {
+    for (int i = 0; i < call_.tee_count; ++i) call_.tees[i].pass.by_rows(call_.tees[i].pass.program, tile(rows(), width()));
   }
 
   /// Points at operands that are contiguous `along` an axis, or if they are `held`, constant.
@@ -49,9 +54,11 @@ inline bool map_few_rows(const Call& call, const Pass& pass) {
   while (last > 0 && call.extents[last] == 1) --last;
   FewRows matrix(call, last < 0 ? 0 : 1u << last);
   if (!matrix.usable || (matrix.rows() > 1 && matrix.width() < max_lanes)) return false;
-  matrix.point(pass.operands, pass.held, matrix.column_axis);
-  if (matrix.usable) pass.by_rows(pass.program, matrix.tile(matrix.rows(), matrix.width()));
-  return matrix.usable;
+  matrix.point(pass.operands | call.tee_operands(), pass.held, matrix.column_axis);
+  if (!matrix.usable) return false;
+  matrix.run_tees();
+  pass.by_rows(pass.program, matrix.tile(matrix.rows(), matrix.width()));
+  return true;
 }
 
 /// Runs a reduction and its passes if the blocks are a few contiguous rows, and tells whether it did.
@@ -66,7 +73,7 @@ inline bool reduce_few_rows(const Call& call, AxisSet axes, const Reducer& reduc
 
   const Pass& per_element = passes.from_kept.program != nullptr ? passes.from_kept : passes.per_element;
   const OperandSet kept = passes.from_kept.operands & ~passes.per_element.operands;
-  matrix.point((reducer.reads.operands | per_element.operands) & ~kept, reducer.reads.held | per_element.held,
+  matrix.point((reducer.reads.operands | per_element.operands | call.tee_operands()) & ~kept, reducer.reads.held | per_element.held,
                matrix.column_axis);
   matrix.point(passes.per_block.operands & ~(OperandSet{1} << reducer.statistics), 0, matrix.row_axis);
   if (!matrix.usable) return false;
@@ -80,7 +87,8 @@ inline bool reduce_few_rows(const Call& call, AxisSet axes, const Reducer& reduc
   for (const int index : Members{kept}) matrix.streams[index] = {states.address + record_bytes, kept_pitch};
   matrix.streams[reducer.statistics] = {statistics.address, size, -1, pitch};
 
-  const Tile tile = matrix.tile(rows, width);
+  matrix.run_tees();
+const Tile tile = matrix.tile(rows, width);
   reducer.along(reducer.reads.program, tile, 0, states);
   reducer.finish(reducer.finisher, states, statistics, rows);
   if (per_element.written != 0) per_element.by_rows(per_element.program, tile);

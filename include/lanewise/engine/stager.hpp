@@ -24,7 +24,7 @@ struct TileShape {
 
 class Stager {
  public:
-  Stager(const Call& call, const Pass& pass, const TileShape& shape, bool streaming = false)
+  LANEWISE_NOINLINE Stager(const Call& call, const Pass& pass, const TileShape& shape, bool streaming = false)
       : call_(call), pass_(pass), buffers_(choose_modes(shape, streaming)) {}
 
   /// Points a record operand at arrays that are `pitch` bytes apart.
@@ -35,7 +35,7 @@ class Stager {
   }
 
   /// Makes the inputs of the tile at `position` ready.
-  Tile open(const PerAxis& position, const TileCounts& counts) {
+  LANEWISE_NOINLINE Tile open(const PerAxis& position, const TileCounts& counts) {
     for (const int index : Members{pass_.operands}) {
       Entry& entry = entries_[index];
       const Address address = entry.address + offset_of(index, position);

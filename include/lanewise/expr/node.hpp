@@ -125,12 +125,11 @@ struct Slot : Lazy {
   template <class A>
   LANEWISE_INLINE auto reader(const Stream* streams) const {
     return [address = streams[index].address, pitch = streams[index].pitch,
-            mask = streams[index].column_mask]<class Count, class Held>(const Place<Count, Held>& at)
+            step = streams[index].column_mask & Index{sizeof(T)}]<class Count, class Held>(const Place<Count, Held>& at)
                LANEWISE_LAMBDA {
                  constexpr bool masked = Repeats && !std::is_same_v<Held, Unmasked>;
-                 const T* source = reinterpret_cast<const T*>(address + at.row * pitch) +
-                                   (masked ? at.column & mask : at.column);
-                 at.ahead.fetch(source, pitch);
+                 const auto* source = reinterpret_cast<const T*>(address + at.row * pitch + at.column * (masked ? step : Index{sizeof(T)}));
+at.ahead.fetch(source, pitch);
                  return load<A>(source, at.count);
                };
   }

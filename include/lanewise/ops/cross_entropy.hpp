@@ -108,14 +108,12 @@ struct LossTerms {
   }
 
   LANEWISE_INLINE static LossTerms of(const auto& bundle, Batch<A> top) {
-    auto found = Exponentials<A>::of(logits(bundle), top);
     const auto add = [](const auto& so_far, const Batches<A, 2>& pair, Batch<A> shift) {
-      return Batches<A, 2>{so_far[0] + pair[1],
-                           so_far[1] + multiply_add(pair[0], Batch<A>(-gap_scale), shift)};
+      return Batches<A, 3>{Exponentials<A>::add_term(so_far[0], pair[0], shift), so_far[1] + pair[1],
+                           so_far[2] + multiply_add(pair[0], Batch<A>(-gap_scale), shift * gap_scale)};
     };
-    auto [chosen, distances] =
-        bundle.template fold<Adding<A, 2>, Fold::again>(add, opaque(found.shift * gap_scale));
-    return {found, chosen, distances, Batch<A>(static_cast<A>(bundle.length))};
+    auto [sum, chosen, distances] = bundle.template fold<Adding<A, 3>, Fold::prepared_again>(add, top);
+    return {{top, sum}, chosen, distances, Batch<A>(static_cast<A>(bundle.length))};
   }
 
   Batch<A> loss(A smoothing) const {
