@@ -36,10 +36,14 @@ struct Along {
     const Index first = first_row, elements = length;
     const auto count = static_cast<std::size_t>(blocks);
     Destination output = destination;
+    // The batches to prefetch ahead. After `prepare`, that is past the tile, which is in cache. Where a map
+    // follows at once, a long lead would crowd the tile out, and pays only for data in main memory.
+    const bool crowded = output.follows_at_once && !output.streaming;
+    const Index lead = Kind == Fold::prepared_again ? (crowded ? 256 : 512) : (crowded ? 16 : 128);
     std::array<Lanes, Batch<A>::size> rows;
     for (std::size_t i = 0; i < count; ++i) {
-      auto row = fold_row<Monoid, Kind>(read, hold, first + static_cast<Index>(i), elements, output, step,
-                                        lane_of(parameters, i)...);
+      auto row = fold_row<Monoid, Kind>(read, hold, first + static_cast<Index>(i), elements, output, lead,
+                                        step, lane_of(parameters, i)...);
       if (count == 1) {  // The same merges as below, without going through memory.
         for (int left = lanes<A>; left > 1; left /= 2) assign(row, pack<Monoid>(row, row));
         return make_record<A, Lanes>([&](std::size_t k) { return row[k]; });
@@ -58,12 +62,10 @@ struct Along {
 
   template <class Monoid, Fold Kind>
   LANEWISE_INLINE static auto fold_row(const auto& read, const auto& hold, Index row, Index elements,
-                                       const Destination& output, const auto& step,
+                                       const Destination& output, Index lead, const auto& step,
                                        const auto&... parameters) {
     auto held = hold(Place<Repeated>{row, 0, {}});
-    // After `prepare`, the prefetch goes past the tile, which is in cache.
-    constexpr Ahead ahead{Kind != Fold::again && Kind != Fold::rare, 0,
-                          (Kind == Fold::prepared_again ? 512 : 128) * lanes<A>};
+    const Ahead ahead{Kind != Fold::again && Kind != Fold::rare, 0, lead * lanes<A>};
     const auto value_at = [&](Index i, auto count) LANEWISE_LAMBDA {
       return read(Place<decltype(count), decltype(held)>{row, i * lanes<A>, count, held, ahead});
     };

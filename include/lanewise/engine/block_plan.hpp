@@ -12,9 +12,9 @@ namespace lanewise::inline LANEWISE_ISA::detail {
 
 /// The order within a block: tiles of `step` positions on one axis, for each position on the outer axes.
 ///
-/// Along, the tile's rows are blocks, into which up to two short axes may be gathered whole. Across, its columns are "slots", which are folded into blocks at
-/// the end: `repeat` consecutive rows, for each of them the blocks, and for each block a short
-/// contiguous `run`.
+/// Along, the tile's rows are blocks, into which up to two short axes may be gathered whole. Across, its
+/// columns are "slots", which are folded into blocks at the end: `repeat` consecutive rows, for each of them
+/// the blocks, and for each block a short contiguous `run`.
 struct BlockOrder {
   /// Rows up to this long are transposed, so that each lane has one.
   static constexpr Index short_row = greater(2 * max_lanes - 1, 16);
@@ -23,9 +23,9 @@ struct BlockOrder {
   static constexpr Index tile_steps = 512;
 
   /// The most elements in a tile that is gathered, whose buffer must stay in the first-level cache.
- static constexpr Index gathered_tile = 2048;
+  static constexpr Index gathered_tile = 2048;
 
- bool along = false;
+  bool along = false;
   AxisList outer;
   int axis = no_axis;
   std::array<int, 2> joined_axes = {no_axis, no_axis};
@@ -67,11 +67,13 @@ struct BlockOrder {
     } else {
       // Rows that leave many lanes idle are taken several at a time, unless gaps between runs would
       // have to be closed for that.
-      const bool narrow = pitch() > 0 && (pitch() % run == 0 || 2 * run < lane_total) &&
+      const bool narrow =
+          pitch() > 0 && (pitch() % run == 0 || 2 * run < lane_total) &&
           (2 * pitch() < 3 * lane_total || (pitch() < 4 * lane_total && pitch() % lane_total == 0));
       if (narrow && !in_order && whole_extent >= 16 * lane_total) {
         repeat = to_fill_batches(pitch(), lane_total);
-        while (repeat < 4 * lane_total && repeat * pitch() < 16 * lane_total && whole_extent >= 64 * repeat) repeat *= 2;
+        while (repeat < 4 * lane_total && repeat * pitch() < 16 * lane_total && whole_extent >= 64 * repeat)
+          repeat *= 2;
         whole_extent -= whole_extent % repeat;
       }
       const Index rows = whole_extent / repeat;
@@ -94,8 +96,11 @@ struct Panels {
   int workers = 1;
   bool shared = false;  // There are too few to go round, so all threads work on each.
 
+  /// The pass that maps needs so many `copies` of a panel in cache: 2 with what is kept, 0 if there is no
+  /// such pass.
   Panels(const Call& call, OperandSet operands, AxisSet kept, const Operand& lead, PerAxis& extents,
-         const BlockOrder& order, Index lane_total, bool maps) {
+         const BlockOrder& order, Index lane_total, Index copies) {
+    const bool maps = copies > 0;
     const Index block_size = greater(call.size(call.all_axes() & ~kept), 1);
     outer = collapse_axes(call, operands, kept, extents, lead.strides);
     if (extents[outer.inner()] * order.run < lane_total && extents[outer.inner()] * block_size < 1024) {
@@ -112,7 +117,7 @@ struct Panels {
     if (extent > 1) {
       const bool adjacent = magnitude(lead.strides[axis]) < magnitude(lead.strides[order.axis]);
       const auto [fewest, most] =
-          block_range(order, extents, block_size, lead.element_size, lane_total, adjacent, maps);
+          block_range(order, extents, block_size, lead.element_size, lane_total, adjacent, copies);
       if (extent > most) per_line = divide_up(extent, most);
       // Smaller panels can make the threads' shares even.
       for (Index more = per_line; workers > 1 && more < per_line + workers && extent / more >= fewest;
@@ -126,7 +131,7 @@ struct Panels {
         blocks = divide_up(extent, per_line);
         const Index unit = to_fill_batches(order.run * order.repeat, lane_total);
         if (blocks > 4 * lane_total || !order.along) blocks = lesser(divide_up(blocks, unit) * unit, extent);
-per_line = divide_up(extent, blocks);
+        per_line = divide_up(extent, blocks);
         count = lines * per_line;
       }
     }
@@ -137,12 +142,18 @@ per_line = divide_up(extent, blocks);
  private:
   /// The fewest blocks that are worth a panel, and the most that fit one.
   static std::array<Index, 2> block_range(const BlockOrder& order, const PerAxis& extents, Index block_size,
-                                          Index element_size, Index lane_total, bool adjacent, bool maps) {
-    if (order.joined > 1) return {1, 2 * BlockOrder::gathered_tile / lesser(order.joined * extents[order.axis], BlockOrder::gathered_tile)};
-if (order.along) { const Index to_fill_lanes = lesser(lane_total, 2048 / extents[order.axis]);
-      return {1,
-              lesser(greater(greater((maps ? 24576 / element_size : 65536) / block_size, to_fill_lanes), 1),
-                     512)};
+                                          Index element_size, Index lane_total, bool adjacent, Index copies) {
+    constexpr Index first_level = 24576;  // The bytes of that cache that a panel may take.
+    const bool maps = copies > 0;
+    if (order.joined > 1)
+      return {1, 2 * BlockOrder::gathered_tile /
+                     lesser(order.joined * extents[order.axis], BlockOrder::gathered_tile)};
+    if (order.along) {
+      const Index to_fill_lanes = lesser(lane_total, 2048 / extents[order.axis]);
+      return {1, lesser(greater(greater((maps ? first_level / element_size / copies : 65536) / block_size,
+                                        to_fill_lanes),
+                                1),
+                        512)};
     }
     const Index slots_per_block = order.run * order.repeat;
     // Short rows are transposed into a buffer, which must stay in the first-level cache.

@@ -26,15 +26,18 @@ class BlockRunner {
                 reducer.reads.operands | call.tee_operands() | passes.per_element.operands |
                     passes.per_block.operands,
                 call.all_axes() & ~axes, lead_, extents_, order_, reducer.lane_total(),
-                passes.per_element.written != 0),
+                passes.per_element.written == 0       ? 0
+                : passes.from_kept.program == nullptr ? 1
+                                                      : 2),
         pitch_((order_.repeat * panels_.blocks * order_.run * reducer.lane_size + 2 * batch_bytes - 1) &
                -batch_bytes) {
     if (panels_.axis != no_axis) call.operands[reducer.statistics].strides[panels_.axis] = reducer.lane_size;
     if (order_.along) {
       const auto [middle_axis, last_axis] = order_.joined_axes;
       tile_.axes = {panels_.axis, order_.axis, middle_axis, last_axis};
-      tile_.most = {panels_.blocks, lesser(order_.step, order_.whole_extent), extents_[middle_axis], extents_[last_axis]};
-} else {
+      tile_.most = {panels_.blocks, lesser(order_.step, order_.whole_extent), extents_[middle_axis],
+                    extents_[last_axis]};
+    } else {
       tile_.axes = {order_.axis, order_.axis, panels_.axis, order_.run_axis};
       tile_.most = {order_.step / order_.repeat, order_.repeat, panels_.blocks, order_.run};
       tile_.row_step = order_.repeat;
@@ -70,7 +73,7 @@ class BlockRunner {
       if (extents_[axis] != call_.extents[axis]) return false;
     }
     return (varying_axes(call_, passes_.per_element.held) & axes_) == 0;
-}
+  }
 
   void run_panels(Index begin, Index end) const {
     const Scratch<std::byte> memory(stack_bytes() + call_.operands[reducer_.statistics].fields * pitch_);
@@ -190,7 +193,8 @@ class BlockRunner {
 
   static Index middle(Index begin, Index end) { return end - (end - begin) / 2; }
 
-  LANEWISE_NOINLINE void reduce_tiles(Stager& reads, const Panel& panel, Index begin, Index end, Records stack) const {
+  LANEWISE_NOINLINE void reduce_tiles(Stager& reads, const Panel& panel, Index begin, Index end,
+                                      Records stack) const {
     if (end - begin == 1) return reduce_tile(reads, panel, begin, stack);
     reduce_tiles(reads, panel, begin, middle(begin, end), stack);
     reduce_tiles(reads, panel, middle(begin, end), end, stack + state_bytes());
@@ -245,8 +249,8 @@ class BlockRunner {
     }
     run_tees(call_, tile_, position, counts);
     const Tile tile = reads.open(position, counts);
-    (order_.along ? reducer_.along : reducer_.across)(reducer_.reads.program, tile, (line * extent + start) * order_.joined,
-                                                      states);
+    (order_.along ? reducer_.along : reducer_.across)(reducer_.reads.program, tile,
+                                                      (line * extent + start) * order_.joined, states);
     if (length == 0) reducer_.clear(states + tile.width * reducer_.lane_size, panel.slots - tile.width);
   }
 

@@ -54,6 +54,7 @@ struct Destination {
   Index pitch;
   int shift;  // The base-2 logarithm of the element size.
   bool streaming;
+  bool follows_at_once;  // This very tile is written next.
 };
 
 /// One tile as a kernel sees it.

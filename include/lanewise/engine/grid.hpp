@@ -31,13 +31,15 @@ inline bool should_stream(const Call& call, const Pass& pass, bool in_short_runs
 }
 
 /// The fewest runs of `length` elements that make whole batches.
-inline Index to_fill_batches(Index length, Index lane_total) { return lane_total / lesser(length & -length, lane_total); }
+inline Index to_fill_batches(Index length, Index lane_total) {
+  return lane_total / lesser(length & -length, lane_total);
+}
 
 class Grid {
  public:
   using Visit = FunctionRef<void(const PerAxis&, const TileCounts&)>;
 
-/// Tiles the `axes` of `extents`.
+  /// Tiles the `axes` of `extents`.
   Grid(const Call& call, const Pass& pass, AxisSet axes, const PerAxis& extents, int workers)
       : extents_(extents) {
     const OperandSet operands = pass.operands | call.tee_operands();
@@ -59,8 +61,9 @@ class Grid {
                        across != no_axis ? greater(transposed_width, staged_tile / extents_[across])
                        : is_direct(call, operands, pass) ? direct_tile
                                                          : staged_tile / 2);
-    if (across == no_axis && take_repeats(call, operands, width, direct_tile)) return;
-    for (; taken < 3 && taken < loops_.size && should_flatten(call, operands, lead, taken, width); ++taken) {
+    for (; taken < 3 && taken < loops_.size && is_whole(loops_.inner(taken - 1)); ++taken) {
+      if (!transposes && take_repeats(call, operands, taken, width, direct_tile)) return;
+      if (!should_flatten(call, pass, operands, lead, taken, width)) break;
       width *= take(3 - taken, loops_.inner(taken), 1024 / width & -Index{4});
     }
     const Index rows = across != no_axis && taken == 1 ? 2 * transposed_width
@@ -121,24 +124,28 @@ class Grid {
     return extents_[axis] <= steps_[axis] ? 1 : divide_up(extents_[axis], steps_[axis]);
   }
 
+  bool is_whole(int axis) const { return steps_[axis] >= extents_[axis]; }
+
   Index take(int place, int axis, Index limit) {
     shape.axes[place] = axis;
     return shape.most[place] = steps_[axis] = lesser(extents_[axis], limit);
   }
 
   /// Joins a few short rows into one of whole batches, if what varies along them is the same in all.
-  bool take_repeats(const Call& call, OperandSet operands, Index width, Index tile) {
-    const int axis = loops_.inner(1);
+  bool take_repeats(const Call& call, OperandSet operands, int taken, Index width, Index tile) {
+    const int axis = loops_.inner(taken);
     Index repeats = to_fill_batches(width, max_lanes);
     while (repeats * width < 8 * max_lanes) repeats *= 2;
-    if (width >= 8 * max_lanes || repeats * width > 1024 || extents_[axis] < 8 * repeats) return false;
+    if (width >= 8 * max_lanes || repeats * width > 1024 || extents_[axis] <= greater(8 * repeats, most_rows))
+      return false;
     for (const int index : Members{operands}) {
       const Operand& operand = call.operands[index];
       const bool flat = operand.strides[loops_.inner()] == operand.element_size &&
                         operand.strides[axis] == width * operand.element_size;
       if (operand.role == Role::index || !(flat || operand.strides[axis] == 0)) return false;
     }
-    take(2, axis, repeats);
+    repeated_ = 3 - taken;
+    take(repeated_, axis, repeats);
     take(0, axis, lesser(extents_[axis] / repeats, greater(tile / (repeats * width), 8)));
     shape.row_step = repeats;
     steps_[axis] *= repeats;
@@ -152,7 +159,9 @@ class Grid {
     counts[0] = length / shape.row_step;
     if (counts[0] > 0) visit(position, counts);
     start += counts[0] * shape.row_step;
-    if (length % shape.row_step > 0) visit(position, TileCounts{1, 1, length % shape.row_step, counts[3]});
+    counts[0] = 1;
+    counts[repeated_] = length % shape.row_step;
+    if (counts[repeated_] > 0) visit(position, counts);
   }
 
   /// The axis along which an input is contiguous, if that is not the innermost.
@@ -182,11 +191,15 @@ class Grid {
 
   /// Whether to join one more axis to columns that are `width` wide: if they would leave most lanes
   /// idle, or if they are short and whatever must be staged for that serves many rows.
-  bool should_flatten(const Call& call, OperandSet operands, const Operand& lead, int taken,
+  bool should_flatten(const Call& call, const Pass& pass, OperandSet operands, const Operand& lead, int taken,
                       Index width) const {
-    const int last = loops_.inner(taken - 1), next = loops_.inner(taken), rows = loops_.inner(taken + 1);
+    const int next = loops_.inner(taken), rows = loops_.inner(taken + 1);
     const auto is_flat = [&](const Operand& x) { return x.strides[next] == width * x.element_size; };
-    if (steps_[last] < extents_[last] || width >= 8 * max_lanes || !is_flat(lead)) return false;
+    if (width >= 8 * max_lanes || !is_flat(lead)) return false;
+    // Staging what is held takes longer than a few rows that share it.
+    const AxisSet held_axes = varying_axes(call, pass.held);
+    if (held_axes >> loops_.inner() & 1 && (held_axes >> next & 1) == 0 && extents_[next] <= most_rows)
+      return false;
     if (width < max_lanes) return extents_[next] * width >= max_lanes || taken + 1 < loops_.size;
     for (const int index : Members{operands}) {
       if (!is_flat(call.operands[index]) && call.operands[index].strides[rows] != 0) return false;
@@ -197,6 +210,7 @@ class Grid {
   PerAxis extents_;
   PerAxis steps_;
   AxisList loops_;
+  int repeated_ = 0;  // Where in the tile the axis of the rows stands a second time.
 };
 
 /// Runs a pass over a grid. `prepare` sees each thread's stager first.

@@ -36,9 +36,16 @@ class Stager {
 
   /// Makes the inputs of the tile at `position` ready.
   LANEWISE_NOINLINE Tile open(const PerAxis& position, const TileCounts& counts) {
+    AxisSet moved = 0;
+    for (int axis = 0; axis < call_.rank; ++axis) moved |= AxisSet{position[axis] != 0} << axis;
+    const auto offset_of = [&](int index) {
+      Index offset = 0;
+      for (const int axis : Members{moved}) offset += position[axis] * call_.operands[index].strides[axis];
+      return offset;
+    };
     for (const int index : Members{pass_.operands}) {
       Entry& entry = entries_[index];
-      const Address address = entry.address + offset_of(index, position);
+      const Address address = entry.address + offset_of(index);
       if (entry.mode == Mode::direct) {
         streams_[index].address = address;
         streams_[index].field_pitch = entry.field_pitch;
@@ -49,7 +56,7 @@ class Stager {
       }
     }
     Destination destination = destination_;
-    if (destination.address != 0) destination.address += offset_of(output_, position);
+    if (destination.address != 0) destination.address += offset_of(output_);
     return {streams_.entries, counts[0], counts[1] * counts[2] * counts[3], destination, rows_share_held_};
   }
 
@@ -83,13 +90,6 @@ class Stager {
     Address buffered;  // The part that the buffer holds, which parameters keep from tile to tile.
     TileCounts buffered_counts;
   };
-
-  Index offset_of(int index, const PerAxis& position) const {
-    Index offset = 0;
-    for (int axis = 0; axis < call_.rank; ++axis)
-      offset += position[axis] * call_.operands[index].strides[axis];
-    return offset;
-  }
 
   static TileCounts dense_strides(const TileCounts& counts, Index element_size) {
     TileCounts strides;
@@ -162,7 +162,7 @@ class Stager {
       output_ = lowest_bit(outputs);
       const Operand& output = call_.operands[output_];
       destination_ = {output.address, entries_[output_].strides[0], floor_log2(output.element_size),
-                      streaming};
+                      streaming, pass_.written != 0};
     }
     return bytes;
   }

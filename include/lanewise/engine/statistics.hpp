@@ -35,7 +35,8 @@ struct Statistics : Lazy {
 
   template <std::same_as<A>>
   LANEWISE_INLINE auto reader(const Stream* streams) const {
-    return [stream = streams[index]](const auto& at) LANEWISE_LAMBDA {
+    return [stream = streams[index]](auto at) LANEWISE_LAMBDA {
+      at.ahead = {};  // They were just written.
       return make_record<A, Record>([&](std::size_t i) LANEWISE_LAMBDA {
         return Field<A>{{{}, 0}, i}.template reader<A>(&stream)(at);
       });

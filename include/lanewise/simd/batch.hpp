@@ -215,7 +215,16 @@ LANEWISE_INLINE Batch<A> keep_nan(Batch<A> source, Batch<A> x) {
   if constexpr (std::is_integral_v<A>) {
     return x;
   } else {
+#ifdef LANEWISE_AVX512
+    constexpr int take_either_nan = 0x11;  // A table with an action for each class of number.
+    if constexpr (std::is_same_v<A, float>) {
+      return _mm512_fixupimm_ps(x, source, _mm512_set1_epi32(take_either_nan), 0);
+    } else {
+      return _mm512_fixupimm_pd(x, source, _mm512_set1_epi64(take_either_nan), 0);
+    }
+#else
     return select(isnan(source), source, x);
+#endif
   }
 }
 
