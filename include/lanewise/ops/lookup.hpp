@@ -57,14 +57,18 @@ class RowNumbers {
   template <Integral T>
   void resolve_all(const char* operation, const T* indices, Index table_rows,
                    const EmbeddingGradOptions& options) {
-    std::atomic<bool> failed{false};
-    parallel_for(options.on, count, workers_for(options.on, count, index_grain), [&](Index begin, Index end) {
-      if (resolve(indices, begin, end, table_rows, options) < end) failed.store(true);
+    const int workers = workers_for(options.on, count, index_grain);
+    const Scratch<Index> stops(workers);
+    parallel_for(options.on, workers, workers, [&](Index first, Index last) {
+      for (Index i = first; i < last; ++i)
+        stops[i] = resolve(indices, part_begin(count, workers, i), part_begin(count, workers, i + 1),
+                           table_rows, options);
     });
-    if (!failed.load()) return;
-    const Index first = resolve(indices, 0, count, table_rows, options);
-    fail(operation, "index ", widen_index(indices[first]), " at position ", first, " is out of range for ",
-         table_rows, " rows");
+    for (int i = 0; i < workers; ++i) {
+      if (stops[i] < part_begin(count, workers, i + 1))
+        fail(operation, "index ", widen_index(indices[stops[i]]), " at position ", stops[i],
+             " is out of range for ", table_rows, " rows");
+    }
   }
 
   /// Stops at an index that names no row, and returns its position or `end`.

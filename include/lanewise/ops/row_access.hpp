@@ -38,7 +38,7 @@ class SourceRows {
 
   /// Gives a function like `prefetch_columns` for the operands that differ from row to row.
   LANEWISE_INLINE auto prefetcher() const {
-    return [this, first = planes_[0]](Index row, Index column, Index count) LANEWISE_LAMBDA {
+    return [&, first = planes_[0]](Index row, Index column, Index count) LANEWISE_LAMBDA {
       prefetch_columns(first, row, column, count);
       if constexpr (!is_view) {
         for (int i = 1; i < count_; ++i) prefetch_columns(planes_[i], row, column, count);
