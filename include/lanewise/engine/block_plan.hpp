@@ -85,12 +85,14 @@ struct BlockOrder {
   }
 };
 
-/// The grouping of blocks: a panel is up to `blocks` neighbours on one axis, few enough to stay in cache
-/// between the pass that reduces them and the pass that maps them.
+/// The grouping of blocks: a panel is up to `step` neighbours on one axis, with all of a short axis inside
+/// it, few enough to stay in cache between the pass that reduces them and the pass that maps them.
 struct Panels {
   AxisList outer;
   int axis = no_axis;
-  Index blocks = 1;
+  int inner_axis = no_axis;
+  Index inner = 1;
+  Index step = 1;
   Index per_line = 1;
   Index count = 1;
   int workers = 1;
@@ -101,9 +103,16 @@ struct Panels {
   Panels(const Call& call, OperandSet operands, AxisSet kept, const Operand& lead, PerAxis& extents,
          const BlockOrder& order, Index lane_total, Index copies) {
     const bool maps = copies > 0;
-    const Index block_size = greater(call.size(call.all_axes() & ~kept), 1);
+    Index size = greater(call.size(call.all_axes() & ~kept), 1);  // Of one position on the panel's axis.
     outer = collapse_axes(call, operands, kept, extents, lead.strides);
-    if (extents[outer.inner()] * order.run < lane_total && extents[outer.inner()] * block_size < 1024) {
+    const Index finest = extents[outer.inner()];
+    if (!order.along && order.repeat == 1 && outer.size > 1 && finest * order.run < 4 * lane_total &&
+        finest * size < 2048) {
+      inner_axis = outer.pop();
+      inner = finest;
+      size *= inner;
+    }
+    if (extents[outer.inner()] * inner * order.run < lane_total && extents[outer.inner()] * size < 1024) {
       int longest = outer.inner();
       for (const int other : outer) longest = extents[other] > extents[longest] ? other : longest;
       outer.move(longest, 0);
@@ -111,13 +120,13 @@ struct Panels {
     axis = outer.pop();
     const Index extent = extents[axis];
     const Index lines = outer.positions(extents);
-    workers = workers_for(call.on, lines * extent * block_size, thread_grain);
+    workers = workers_for(call.on, lines * extent * size, thread_grain);
     count = lines;
-    blocks = extent;
+    step = extent;
     if (extent > 1) {
       const bool adjacent = magnitude(lead.strides[axis]) < magnitude(lead.strides[order.axis]);
       const auto [fewest, most] =
-          block_range(order, extents, block_size, lead.element_size, lane_total, adjacent, copies);
+          step_range(order, extents, size, lead.element_size, lane_total, adjacent, copies);
       if (extent > most) per_line = divide_up(extent, most);
       // Smaller panels can make the threads' shares even.
       for (Index more = per_line; workers > 1 && more < per_line + workers && extent / more >= fewest;
@@ -128,21 +137,22 @@ struct Panels {
         }
       }
       if (per_line > 1) {
-        blocks = divide_up(extent, per_line);
-        const Index unit = to_fill_batches(order.run * order.repeat, lane_total);
-        if (blocks > 4 * lane_total || !order.along) blocks = lesser(divide_up(blocks, unit) * unit, extent);
-        per_line = divide_up(extent, blocks);
+        step = divide_up(extent, per_line);
+        const Index unit = to_fill_batches(inner * order.run * order.repeat, lane_total);
+        if (step > 4 * lane_total || !order.along) step = lesser(divide_up(step, unit) * unit, extent);
+        per_line = divide_up(extent, step);
         count = lines * per_line;
       }
     }
-    shared = !goes_round(count, workers) && order.tiles > 1 &&
-             blocks * block_size >= (maps ? 4 : 2) * thread_grain;
+    shared = !goes_round(count, workers) && order.tiles > 1 && step * size >= (maps ? 4 : 2) * thread_grain;
   }
 
+  Index blocks() const { return step * inner; }
+
  private:
-  /// The fewest blocks that are worth a panel, and the most that fit one.
-  static std::array<Index, 2> block_range(const BlockOrder& order, const PerAxis& extents, Index block_size,
-                                          Index element_size, Index lane_total, bool adjacent, Index copies) {
+  /// The least step that is worth a panel, and the greatest that fits one.
+  std::array<Index, 2> step_range(const BlockOrder& order, const PerAxis& extents, Index size,
+                                  Index element_size, Index lane_total, bool adjacent, Index copies) const {
     constexpr Index first_level = 24576;  // The bytes of that cache that a panel may take.
     const bool maps = copies > 0;
     if (order.joined > 1)
@@ -150,22 +160,23 @@ struct Panels {
                      lesser(order.joined * extents[order.axis], BlockOrder::gathered_tile)};
     if (order.along) {
       const Index to_fill_lanes = lesser(lane_total, 2048 / extents[order.axis]);
-      return {1, lesser(greater(greater((maps ? first_level / element_size / copies : 65536) / block_size,
-                                        to_fill_lanes),
-                                1),
-                        512)};
+      return {
+          1,
+          lesser(
+              greater(greater((maps ? first_level / element_size / copies : 65536) / size, to_fill_lanes), 1),
+              512)};
     }
-    const Index slots_per_block = order.run * order.repeat;
-    // Short rows are transposed into a buffer, which must stay in the first-level cache.
-    // Cutting rows costs more than it gains, unless the parts are long and then stay in the second-level
-    // cache.
-    const Index cached = 65536 * order.run / block_size;
-    const Index slots = adjacent ? (maps && cached >= 512 ? lesser(cached, 2048) : 2048)
-                                 : lesser(greater(4096 * order.repeat / order.step, lane_total), 1024);
+    const Index slots_per_step = inner * order.run * order.repeat;
+    // Cutting rows of adjacent blocks costs more than it gains, unless the parts are long and then stay in
+    // the second-level cache. Other blocks are gathered into a buffer, which must stay in the first.
+    const Index cached = 65536 * inner * order.run / size;
+    const Index slots = adjacent && inner == 1
+                            ? (maps && cached >= 512 ? lesser(cached, 2048) : 2048)
+                            : lesser(greater(4096 * order.repeat / order.step, lane_total), 1024);
     if (adjacent && order.repeat > 1) return {4 * lane_total, 4 * lane_total};
     // Threads that share a row fetch each other's lines, so they rather share the tiles.
     const Index fewest = lesser(slots, order.tiles > 1 ? 2048 : 512);
-    return {greater(fewest / slots_per_block, 1), greater(slots / slots_per_block, 1)};
+    return {greater(fewest / slots_per_step, 1), greater(slots / slots_per_step, 1)};
   }
 };
 

@@ -29,20 +29,26 @@ class BlockRunner {
                 passes.per_element.written == 0       ? 0
                 : passes.from_kept.program == nullptr ? 1
                                                       : 2),
-        pitch_((order_.repeat * panels_.blocks * order_.run * reducer.lane_size + 2 * batch_bytes - 1) &
+        pitch_((order_.repeat * panels_.blocks() * order_.run * reducer.lane_size + 2 * batch_bytes - 1) &
                -batch_bytes) {
-    if (panels_.axis != no_axis) call.operands[reducer.statistics].strides[panels_.axis] = reducer.lane_size;
+    Index* strides = call.operands[reducer.statistics].strides;
+    strides[panels_.inner_axis] = reducer.lane_size;
+    strides[panels_.axis] = panels_.inner * reducer.lane_size;
+    strides[no_axis] = 0;
     if (order_.along) {
       const auto [middle_axis, last_axis] = order_.joined_axes;
       tile_.axes = {panels_.axis, order_.axis, middle_axis, last_axis};
-      tile_.most = {panels_.blocks, lesser(order_.step, order_.whole_extent), extents_[middle_axis],
+      tile_.most = {panels_.step, lesser(order_.step, order_.whole_extent), extents_[middle_axis],
                     extents_[last_axis]};
+    } else if (panels_.inner > 1) {
+      tile_.axes = {order_.axis, panels_.axis, panels_.inner_axis, order_.run_axis};
+      tile_.most = {order_.step, panels_.step, panels_.inner, order_.run};
     } else {
       tile_.axes = {order_.axis, order_.axis, panels_.axis, order_.run_axis};
-      tile_.most = {order_.step / order_.repeat, order_.repeat, panels_.blocks, order_.run};
+      tile_.most = {order_.step / order_.repeat, order_.repeat, panels_.step, order_.run};
       tile_.row_step = order_.repeat;
-      tile_.blocks_are_columns = true;
     }
+    tile_.blocks_are_columns = !order_.along;
     if (panels_.per_line > 1) tile_.ragged_axis = panels_.axis;
   }
 
@@ -55,9 +61,17 @@ class BlockRunner {
  private:
   struct Panel {
     PerAxis origin;
+    Index length;  // On the axis of the panels.
     Index blocks;
     Index slots;
   };
+
+  /// Of a full tile of a panel.
+  TileCounts counts_for(const Panel& panel) const {
+    TileCounts counts = tile_.most;
+    counts[order_.along ? 0 : panels_.inner > 1 ? 1 : 2] = panel.length;
+    return counts;
+  }
 
   Index state_bytes() const { return reducer_.state_fields * pitch_; }
   /// One set of states for the result, and one for each level of the tree.
@@ -80,15 +94,15 @@ class BlockRunner {
     const Records states = records(memory), statistics = states + stack_bytes();
     const auto aim = [&](Stager& stager, const Panel& panel) {
       stager.relocate(reducer_.statistics,
-                      statistics.address - panel.origin[panels_.axis] * reducer_.lane_size, pitch_);
+                      statistics.address - panel.origin[panels_.axis] * panels_.inner * reducer_.lane_size,
+                      pitch_);
     };
     const auto finish = [&](Records reduced, const Panel& panel) {
       reducer_.finish(reducer_.finisher, reduced, statistics, panel.blocks);
     };
 
-    TileShape one_row;
-    one_row.axes[3] = panels_.axis;
-    one_row.most[3] = panels_.blocks;
+    const TileShape one_row{{no_axis, no_axis, panels_.axis, panels_.inner_axis},
+                            {1, 1, panels_.step, panels_.inner}};
     Stager block_writes(call_, passes_.per_block, one_row);
     const auto for_each_panel = [&](FunctionRef<void(const Panel&)> reduce_and_map) {
       for (Index index = begin; index < end; ++index) {
@@ -96,7 +110,7 @@ class BlockRunner {
         reduce_and_map(panel);
         if (passes_.per_block.program == nullptr) continue;
         aim(block_writes, panel);
-        block_writes.run(panel.origin, {1, 1, 1, panel.blocks});
+        block_writes.run(panel.origin, {1, 1, panel.length, panels_.inner});
       }
     };
 
@@ -113,8 +127,7 @@ class BlockRunner {
       both.operands |= reducer_.reads.operands;
       Stager stager(call_, both, shape, streaming);
       for_each_panel([&](const Panel& panel) {
-        TileCounts counts = shape.most;
-        counts[order_.along ? 0 : 2] = panel.blocks;
+        const TileCounts counts = counts_for(panel);
         run_tees(call_, shape, panel.origin, counts);
         aim(stager, panel);
         const Tile tile = stager.open(panel.origin, counts);
@@ -124,18 +137,20 @@ class BlockRunner {
       });
     } else {
       PerAxis extents = call_.extents;
-      extents[panels_.axis] = panels_.blocks;
-      Grid grid(call_, passes_.per_element, axes_ | (panels_.axis != no_axis ? 1u << panels_.axis : 0),
-                extents, panels_.shared ? panels_.workers : 1);
+      extents[panels_.inner_axis] = panels_.inner;
+      extents[panels_.axis] = panels_.step;
+      Grid grid(call_, passes_.per_element,
+                (axes_ | 1u << panels_.axis | 1u << panels_.inner_axis) & call_.all_axes(), extents,
+                panels_.shared ? panels_.workers : 1);
       grid.shape.ragged_axis = tile_.ragged_axis;
       Pass looking_ahead = reducer_.reads;
-      if (!streaming && panels_.blocks * call_.size(axes_) <= 4 * thread_grain)
+      if (!streaming && panels_.blocks() * call_.size(axes_) <= 4 * thread_grain)
         looking_ahead.written_next = passes_.per_element.written;
       Stager reads(call_, looking_ahead, tile_);
       Stager writes(call_, passes_.per_element, grid.shape, streaming);
       for_each_panel([&](const Panel& panel) {
         finish(reduce_panel(reads, panel, states), panel);
-        grid.shorten(panels_.axis, panel.blocks);
+        grid.shorten(panels_.axis, panel.length);
         if (panels_.shared) {
           run_grid(call_, passes_.per_element, grid, panel.origin, panels_.workers,
                    [&](Stager& own) { aim(own, panel); });
@@ -153,8 +168,9 @@ class BlockRunner {
     Panel panel{};
     const Index line = panels_.outer.size > 0 ? index / panels_.per_line : 0;
     panels_.outer.locate(line, extents_, panel.origin);
-    panel.origin[panels_.axis] = (index - line * panels_.per_line) * panels_.blocks;
-    panel.blocks = lesser(panels_.blocks, extents_[panels_.axis] - panel.origin[panels_.axis]);
+    panel.origin[panels_.axis] = (index - line * panels_.per_line) * panels_.step;
+    panel.length = lesser(panels_.step, extents_[panels_.axis] - panel.origin[panels_.axis]);
+    panel.blocks = panel.length * panels_.inner;
     panel.slots = order_.repeat * panel.blocks * order_.run;
     return panel;
   }
@@ -241,12 +257,9 @@ class BlockRunner {
     const Index length = lesser(order_.step, order_.whole_extent - start);
     position[order_.axis] = start;
 
-    TileCounts counts = {panel.blocks, length, tile_.most[2], tile_.most[3]};
-    if (length == 0) {
-      counts = {1, extent - start, panel.blocks, order_.run};
-    } else if (!order_.along) {
-      counts = {length / order_.repeat, order_.repeat, panel.blocks, order_.run};
-    }
+    TileCounts counts = counts_for(panel);
+    counts[order_.along ? 1 : 0] = length / order_.repeat;
+    if (length == 0) counts = {1, extent - start, panel.length, order_.run};
     run_tees(call_, tile_, position, counts);
     const Tile tile = reads.open(position, counts);
     (order_.along ? reducer_.along : reducer_.across)(reducer_.reads.program, tile,

@@ -64,7 +64,7 @@ class Grid {
     for (; taken < 3 && taken < loops_.size && is_whole(loops_.inner(taken - 1)); ++taken) {
       if (!transposes && take_repeats(call, operands, taken, width, direct_tile)) return;
       if (!should_flatten(call, pass, operands, lead, taken, width)) break;
-      width *= take(3 - taken, loops_.inner(taken), 1024 / width & -Index{4});
+      width *= take(3 - taken, loops_.inner(taken), greater(staged_tile / 2 / width & -Index{4}, 1));
     }
     const Index rows = across != no_axis && taken == 1 ? 2 * transposed_width
                                                        : lesser(greater(direct_tile / width, 1), most_rows);
@@ -195,11 +195,13 @@ class Grid {
                       Index width) const {
     const int next = loops_.inner(taken), rows = loops_.inner(taken + 1);
     const auto is_flat = [&](const Operand& x) { return x.strides[next] == width * x.element_size; };
-    if (width >= 8 * max_lanes || !is_flat(lead)) return false;
-    // Staging what is held takes longer than a few rows that share it.
-    const AxisSet held_axes = varying_axes(call, pass.held);
-    if (held_axes >> loops_.inner() & 1 && (held_axes >> next & 1) == 0 && extents_[next] <= most_rows)
-      return false;
+    if (!is_flat(lead)) return false;
+    // What is held for the columns is staged once for all rows that share it, so only those should be rows.
+    if (const AxisSet held = varying_axes(call, pass.held); held >> loops_.inner() & 1) {
+      if (held >> next & 1) return true;
+      if (extents_[next] <= most_rows) return false;
+    }
+    if (width >= 8 * max_lanes) return false;
     if (width < max_lanes) return extents_[next] * width >= max_lanes || taken + 1 < loops_.size;
     for (const int index : Members{operands}) {
       if (!is_flat(call.operands[index]) && call.operands[index].strides[rows] != 0) return false;

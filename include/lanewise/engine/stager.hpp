@@ -180,13 +180,29 @@ class Stager {
     stream = {buffer, counts[0] > 1 ? dense[0] : 0, entry.mode == Mode::splat ? 0 : -1, stream.field_pitch};
     stream.first_offset = first_offset;
 
-    const bool buffered = entry.buffered_counts == counts && entry.buffered == address;
+    // If the outermost axis repeats the rest, a buffer for more repeats will do, and one is copied to the
+    // others.
+    int outermost = 0;
+    while (outermost < tile_rank - 1 && counts[outermost] == 1) ++outermost;
+    const bool repeats = outermost < tile_rank - 1 && entry.strides[outermost] == 0;
+    TileCounts wanted = counts;
+    if (repeats) wanted[outermost] = greater(counts[outermost], entry.buffered_counts[outermost]);
+    if (entry.buffered_counts == wanted && entry.buffered == address) return;
     entry.buffered = address;
     entry.buffered_counts = counts;
-    if (buffered || (pass_.written >> index & 1 && operand.role != Role::update)) return;
+    if (pass_.written >> index & 1 && operand.role != Role::update) return;
+
+    TileCounts once = counts;
+    if (repeats) once[outermost] = 1;
+    const Index size = counts[0] * dense[0];
     for (Index field = 0; field < operand.fields; ++field) {
-      copy_strided(operand.copy, operand.element_size, {buffer + field * stream.field_pitch, dense.entries},
-                   {address + field * entry.field_pitch, entry.strides.entries}, counts.entries, tile_rank);
+      const Address target = buffer + field * stream.field_pitch;
+      copy_strided(operand.copy, operand.element_size, {target, dense.entries},
+                   {address + field * entry.field_pitch, entry.strides.entries}, once.entries, tile_rank);
+      for (Index done = repeats ? dense[outermost] : size; done < size; done *= 2) {
+        std::memcpy(reinterpret_cast<void*>(target + done), reinterpret_cast<void*>(target),
+                    static_cast<std::size_t>(lesser(done, size - done)));
+      }
     }
   }
 
