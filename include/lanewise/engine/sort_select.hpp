@@ -47,8 +47,15 @@ class Selector {
 
   void select_from_row(Index count) {
     const Index groups = divide_up(2 * k_, width) * width;
-    const Score floor = count > groups + groups / 2 ? threshold(count, groups) : lowest<Score>;
-    sort_candidates(collect(count, floor));
+    const bool is_long = count > groups + groups / 2;
+    if (!is_long && count <= few) return rank_row(count);
+    sort_candidates(collect(count, is_long ? threshold(count, groups) : lowest<Score>));
+  }
+
+  void rank_row(Index count) {
+    Score ranks[few];
+    rank_scores(row_.data(), count, ranks);
+    for (Index i = 0; i < count; ++i) scores_[ranks[i]] = row_[i], positions_[ranks[i]] = i;
   }
 
   Score threshold(Index count, Index groups) {

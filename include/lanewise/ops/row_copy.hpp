@@ -15,8 +15,9 @@ struct RowList {
   Index pitch;
   const Index* numbers = nullptr;
 
+  LANEWISE_INLINE Address listed(Index i) const { return first + numbers[i] * pitch; }
   LANEWISE_INLINE Address operator[](Index i) const {
-    return first + (numbers != nullptr ? numbers[i] : i) * pitch;
+    return numbers != nullptr ? listed(i) : first + i * pitch;
   }
 };
 
@@ -25,66 +26,82 @@ LANEWISE_INLINE void copy_bytes(Address target, Address source, Index bytes) {
               static_cast<std::size_t>(bytes));
 }
 
-/// Calls `copy(to, from, later_to, later_from)` for each row, with the addresses of one to prefetch.
+/// Calls `copy(to, from, fetch)` for each row. `fetch(offset)` asks for a byte of a later one, but leaves a
+/// target that is written in order to the processor.
 LANEWISE_INLINE void for_each_row(RowList target, RowList source, Index count, Index bytes,
                                   const auto& copy) {
-  const Index ahead = rows_ahead(bytes);
-  for (Index i = 0; i < count; ++i) {
-    const Index later = lesser(i + ahead, count - 1);
-    copy(target[i], source[i], target[later], source[later]);
-  }
+  const auto walk = [&, ahead = rows_ahead(bytes)](const Index* targets) LANEWISE_LAMBDA {
+    const RowList to{target.first, target.pitch, targets};
+    for (Index i = 0; i < count; ++i) {
+      const Index later = lesser(i + ahead, count - 1);
+      const auto fetch = [=, later_to = to[later], later_from = source.listed(later)](Index offset)
+                             LANEWISE_LAMBDA {
+                               prefetch(later_from + offset);
+                               if (targets != nullptr) prefetch(later_to + offset);
+                             };
+      copy(to[i], source.listed(i), fetch);
+      fetch(bytes - 1);
+    }
+  };
+  target.numbers == nullptr ? walk(nullptr) : walk(target.numbers);
 }
 
 /// Copies rows of at most `2 * Piece` bytes as two pieces, which may overlap. A masked batch would wait for
 /// cache lines beyond the row.
 template <Index Piece>
-LANEWISE_INLINE void copy_short_rows(RowList target, RowList source, Index count, Index bytes) {
+LANEWISE_NOINLINE void copy_short_rows(RowList target, RowList source, Index count, Index bytes) {
   if constexpr (Piece > 1) {
     if (bytes < Piece) return copy_short_rows<Piece / 2>(target, source, count, bytes);
   }
-  for_each_row(target, source, count, bytes,
-               [=](Address to, Address from, Address later_to, Address later_from) LANEWISE_LAMBDA {
-                 prefetch(later_from), prefetch(later_from + bytes - 1), prefetch(later_to),
-                     prefetch(later_to + bytes - 1);
-                 copy_bytes(to, from, Piece);
-                 copy_bytes(to + bytes - Piece, from + bytes - Piece, Piece);
-               });
+  for_each_row(target, source, count, bytes, [=](Address to, Address from, auto fetch) LANEWISE_LAMBDA {
+    fetch(0);
+    copy_bytes(to, from, Piece);
+    copy_bytes(to + bytes - Piece, from + bytes - Piece, Piece);
+  });
 }
 
-/// Copies `count` rows of `bytes > 0` each, in order. If `streaming`, long rows may go past the caches.
-LANEWISE_NOINLINE inline void copy_rows(RowList target, RowList source, Index count, Index bytes,
-                                        bool streaming = false) {
-  if (bytes < batch_bytes) return copy_short_rows<batch_bytes / 2>(target, source, count, bytes);
-  const auto read = [](Address from) LANEWISE_LAMBDA {
-    return load_bits<float>(reinterpret_cast<const void*>(from), Whole{});
-  };
+LANEWISE_INLINE Batch<float> batch_at(Address source) {
+  return load_bits<float>(reinterpret_cast<const void*>(source), Whole{});
+}
 
-  // A cache line that two rows share cannot be streamed.
-  if (streaming && (bytes >= 512 || (target.first | target.pitch | bytes) % 64 == 0)) {
-    for_each_row(target, source, count, bytes,
-                 [=](Address to, Address from, Address, Address later_from) LANEWISE_LAMBDA {
-                   const Index head = -to & 63, tail = bytes - ((to + bytes) & 63);
-                   prefetch(later_from), prefetch(later_from + bytes - 1);
-                   if (head > 0) copy_bytes(to, from, head);
-                   for (Index at = head; at < tail; at += batch_bytes) {
-                     prefetch(later_from + at + batch_bytes - 1);
-                     stream_bits(reinterpret_cast<void*>(to + at), read(from + at));
-                   }
-                   if (tail < bytes) copy_bytes(to + tail, from + tail, bytes - tail);
-                 });
-    return finish_streaming();
-  }
+/// Copies rows of a batch or more. The last batch of each may overlap the one before.
+LANEWISE_NOINLINE inline void copy_long_rows(RowList target, RowList source, Index count, Index bytes) {
+  for_each_row(target, source, count, bytes, [=](Address to, Address from, auto fetch) LANEWISE_LAMBDA {
+    const auto copy = [&](Index at) LANEWISE_LAMBDA {
+      fetch(at);
+      store_bits(reinterpret_cast<void*>(to + at), batch_at(from + at), Whole{});
+    };
+    for (Index at = 0; at < bytes - batch_bytes; at += batch_bytes) copy(at);
+    copy(bytes - batch_bytes);
+  });
+}
 
-  for_each_row(target, source, count, bytes,
-               [=](Address to, Address from, Address later_to, Address later_from) LANEWISE_LAMBDA {
-                 const auto copy = [&](Index at) LANEWISE_LAMBDA {
-                   prefetch(later_from + at), prefetch(later_to + at);
-                   store_bits(reinterpret_cast<void*>(to + at), read(from + at), Whole{});
-                 };
-                 for (Index at = 0; at < bytes - batch_bytes; at += batch_bytes) copy(at);
-                 copy(bytes - batch_bytes);
-                 prefetch(later_from + bytes - 1), prefetch(later_to + bytes - 1);
+/// Writes the whole cache lines of each row past the caches. No row may be shorter than a line.
+LANEWISE_NOINLINE inline void stream_rows(RowList target, RowList source, Index count, Index bytes) {
+  for_each_row({target.first, target.pitch}, source, count, bytes,
+               [=](Address to, Address from, auto fetch) LANEWISE_LAMBDA {
+                 const Index head = -to & 63, tail = bytes - ((to + bytes) & 63);
+                 fetch(0);
+                 if (head > 0) copy_bytes(to, from, head);
+                 for (Index at = head; at < tail; at += batch_bytes) {
+                   fetch(at + batch_bytes - 1);
+                   stream_bits(reinterpret_cast<void*>(to + at), batch_at(from + at));
+                 }
+                 if (tail < bytes) copy_bytes(to + tail, from + tail, bytes - tail);
                });
+  finish_streaming();
+}
+
+/// Copies `count` listed rows of `bytes > 0` each, in order. If `streaming`, a target that is not listed may
+/// be written past the caches.
+inline void copy_rows(RowList target, RowList source, Index count, Index bytes, bool streaming = false) {
+  if (bytes < batch_bytes) return copy_short_rows<batch_bytes / 2>(target, source, count, bytes);
+  if (target.numbers != nullptr) return copy_long_rows(target, source, count, bytes);
+  if (streaming && (bytes >= 512 || (target.first | target.pitch | bytes) % 64 == 0))
+    return stream_rows(target, source, count, bytes);
+  if (bytes < 2048 || count * bytes > 4 << 20) return copy_long_rows(target, source, count, bytes);
+  // Within the caches, the C library's copy is the quickest for very long rows.
+  for (Index i = 0; i < count; ++i) copy_bytes(target[i], source[i], bytes);
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA::detail
