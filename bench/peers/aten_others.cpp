@@ -62,7 +62,8 @@ Ways embedding_grad_sparse(const Problem& problem) {
     o.out[0].narrow(0, 0, sparse->_nnz()).copy_(sparse->indices()[0]);
     o.out[1].narrow(0, 0, sparse->_nnz()).copy_(sparse->values());
   };
-  return {{run, finish}};
+  // PyTorch sums in the element type, which in 16 bits leaves nothing to compare for a frequent row.
+  return {{run, finish, element_bytes(problem.spec.type) == 2 ? 1U : 2U}};
 }
 
 std::tuple<Tensor, Tensor> sort_by_key(const Tensor& keys, const Tensor& values) {
