@@ -20,6 +20,22 @@ TEST_CASE("a constant block adds nothing to dgamma") {
   }
 }
 
+TEST_CASE("backward passes of tiny and of huge data stay in range") {
+  for (const auto& [spread, slope] :
+       {std::pair{1e-11L, 1e25L}, {1e11L, 1e-20L}, {1e-30L, 1.0L}, {1e35L, 1e30L}}) {
+    const Problem problem{.shape = {1, 3, 68}, .groups = 3, .eps = 0};
+    const auto check = [&](Call& call) {
+      if (format(call.kernel.types.input).highest < 1e38L || format(call.kernel.types.output).highest < 1e38L)
+        return;
+      CAPTURE(spread, slope);
+      call.set("x", repeat({0, spread, 2 * spread, 5 * spread}, problem.shape));
+      CHECK(runs_accurately(call.set("dy", repeat({slope, -slope, 3 * slope, 0}, problem.shape))));
+    };
+    for_each_call({"layer_norm_backward", "group_norm_backward", "batch_norm_train_backward"}, problem,
+                  check);
+  }
+}
+
 TEST_CASE("backward passes take x and dy in different layouts") {
   Random random = seeded("mixed layouts");
   const std::initializer_list<std::string_view> passes = {"group_norm_backward", "batch_norm_train_backward",

@@ -49,6 +49,22 @@ TEST_CASE("norms of a constant block give exactly beta") {
   }
 }
 
+TEST_CASE("gamma over the deviation may be out of range where the result is not") {
+  for (const auto& [spread, gamma] :
+       {std::pair{1e-11L, 1e30L}, {1e11L, 1e-30L}, {1e-40L, 1e20L}, {1e37L, 1e37L}}) {
+    Problem problem = rows(3, 68);
+    problem.eps = 0;
+    const auto check = [&](Call& call) {
+      if (format(call.kernel.types.input).highest < 1e38L || format(call.kernel.types.output).highest < 1e38L)
+        return;
+      CAPTURE(spread, gamma);
+      call.set("x", repeat({0, spread, 2 * spread, 5 * spread}, problem.shape)).set("gamma", gamma);
+      CHECK(runs_accurately(call));
+    };
+    for_each_call(centred, problem, check, both_layouts);
+  }
+}
+
 TEST_CASE("norms survive an outlier in any place") {
   Random random = seeded("outlier");
   for (const Index place : {0, 1, 2047, 2048, 4999}) {

@@ -1,5 +1,7 @@
 // Reproducible: the same bits on any number of threads, at any address and in any batch.
 
+#include <algorithm>
+
 #include "promises/every_operation.hpp"
 
 namespace lanewise_test {
@@ -64,6 +66,29 @@ TEST_CASE("the bits of a sample do not depend on its batch") {
   const Kernels kernels = each_operation();
   CHECK(holds_for(kernels, Size::small, 300, same_in_any_batch));
   CHECK(holds_for(kernels, Size::large, regime_count, same_in_any_batch));
+}
+
+TEST_CASE("shapes that have a traversal of their own keep every promise") {
+  const std::string_view name = each_operation().front().operation->name;
+  const std::string_view chosen[] = {
+      "group_norm", "group_norm_backward", "l2_normalize", "softmax", "sum", "var", "argmax"};
+  if (std::ranges::count(chosen, name) == 0) return;
+
+  Random random = seeded("traversals");
+  const Problem problems[] = {
+      {.shape = {3, 768}, .axes = {1}, .groups = 4},            // Alone, a sample is one run.
+      {.shape = {70, 12, 5, 5}, .axes = {1}, .groups = 3},      // Panels over two axes.
+      {.shape = {9, 4, 7, 7}, .axes = {1, 2, 3}, .groups = 2},  // Short axes, gathered into rows.
+      {.shape = {2, 6, 37, 29}, .axes = {2, 3}, .groups = 2},   // Repeated rows, with a remainder.
+      {.shape = {2, 160, 9, 9}, .axes = {1}, .groups = 2}};     // Groups wider than a few batches.
+  for (Problem problem : problems) {
+    problem.batched = true;
+    const auto check = [&](Call& call) {
+      CHECK(runs_accurately(call.randomize(random)));
+      if (name != "group_norm_backward") CHECK(same_in_any_batch(call, random));
+    };
+    for_each_call({name}, problem, check);
+  }
 }
 
 }  // namespace

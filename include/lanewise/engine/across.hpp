@@ -68,7 +68,9 @@ struct Across {
   LANEWISE_INLINE typename Monoid::Lanes fold(Step step, const Parameters&... parameters) const {
     if constexpr (Kind != Fold::again && Kind != Fold::rare) {
       if (std::exchange(sweep.unread, false)) [[likely]] {
-        if (first_column == 0) sweep_tile<Monoid, Kind>(values, sweep, length, step, parameters...);
+        // With copies, so that the bundle itself need not be in memory.
+        if (first_column == 0)
+          sweep_tile<Monoid, Kind>(Values(values), Sweep<A>(sweep), length, step, parameters...);
         return stored<Monoid>(result_at<Monoid>(sweep.results, first_column));
       }
     }

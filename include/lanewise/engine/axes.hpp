@@ -103,6 +103,11 @@ inline Index lay_out_densely(Operand& operand, AxisSet axes, const PerAxis& exte
   return stride;
 }
 
+/// The fewest runs of `length` elements that make whole batches.
+inline Index to_fill_batches(Index length, Index lane_total) {
+  return lane_total / lesser(length & -length, lane_total);
+}
+
 /// The axes along which some of `operands` are not broadcast.
 inline AxisSet varying_axes(const Call& call, OperandSet operands) {
   AxisSet result = 0;

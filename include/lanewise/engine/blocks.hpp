@@ -4,8 +4,9 @@
 // tree that depends on their number alone: errors grow with its depth, and threads can take subtrees
 // without changing a bit.
 
-#include <lanewise/engine/block_plan.hpp>
+#include <lanewise/engine/grid.hpp>
 #include <lanewise/engine/isolate.hpp>
+#include <lanewise/engine/panels.hpp>
 #include <lanewise/engine/small.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
@@ -26,30 +27,13 @@ class BlockRunner {
                 reducer.reads.operands | call.tee_operands() | passes.per_element.operands |
                     passes.per_block.operands,
                 call.all_axes() & ~axes, lead_, extents_, order_, reducer.lane_total(),
-                passes.per_element.written == 0       ? 0
-                : passes.from_kept.program == nullptr ? 1
-                                                      : 2),
+                copies_in_cache(passes)),
         pitch_((order_.repeat * panels_.blocks() * order_.run * reducer.lane_size + 2 * batch_bytes - 1) &
                -batch_bytes) {
     Index* strides = call.operands[reducer.statistics].strides;
     strides[panels_.inner_axis] = reducer.lane_size;
     strides[panels_.axis] = panels_.inner * reducer.lane_size;
     strides[no_axis] = 0;
-    if (order_.along) {
-      const auto [middle_axis, last_axis] = order_.joined_axes;
-      tile_.axes = {panels_.axis, order_.axis, middle_axis, last_axis};
-      tile_.most = {panels_.step, lesser(order_.step, order_.whole_extent), extents_[middle_axis],
-                    extents_[last_axis]};
-    } else if (panels_.inner > 1) {
-      tile_.axes = {order_.axis, panels_.axis, panels_.inner_axis, order_.run_axis};
-      tile_.most = {order_.step, panels_.step, panels_.inner, order_.run};
-    } else {
-      tile_.axes = {order_.axis, order_.axis, panels_.axis, order_.run_axis};
-      tile_.most = {order_.step / order_.repeat, order_.repeat, panels_.step, order_.run};
-      tile_.row_step = order_.repeat;
-    }
-    tile_.blocks_are_columns = !order_.along;
-    if (panels_.per_line > 1) tile_.ragged_axis = panels_.axis;
   }
 
   void run() const {
@@ -59,18 +43,9 @@ class BlockRunner {
   }
 
  private:
-  struct Panel {
-    PerAxis origin;
-    Index length;  // On the axis of the panels.
-    Index blocks;
-    Index slots;
-  };
-
-  /// Of a full tile of a panel.
-  TileCounts counts_for(const Panel& panel) const {
-    TileCounts counts = tile_.most;
-    counts[order_.along ? 0 : panels_.inner > 1 ? 1 : 2] = panel.length;
-    return counts;
+  static Index copies_in_cache(const BlockPasses& passes) {
+    if (passes.per_element.written == 0) return 0;
+    return passes.from_kept.program == nullptr ? 1 : 2;
   }
 
   Index state_bytes() const { return reducer_.state_fields * pitch_; }
@@ -106,7 +81,7 @@ class BlockRunner {
     Stager block_writes(call_, passes_.per_block, one_row);
     const auto for_each_panel = [&](FunctionRef<void(const Panel&)> reduce_and_map) {
       for (Index index = begin; index < end; ++index) {
-        const Panel panel = locate(index);
+        const Panel panel = panels_.locate(index, order_, extents_);
         reduce_and_map(panel);
         if (passes_.per_block.program == nullptr) continue;
         aim(block_writes, panel);
@@ -115,19 +90,19 @@ class BlockRunner {
     };
 
     if (passes_.per_element.written == 0 || empty_) {
-      Stager reads(call_, reducer_.reads, tile_);
+      Stager reads(call_, reducer_.reads, panels_.tile);
       return for_each_panel([&](const Panel& panel) { finish(reduce_panel(reads, panel, states), panel); });
     }
 
     const bool streaming = should_stream(call_, passes_.per_element);
     if (maps_same_tile()) {
-      TileShape shape = tile_;
+      TileShape shape = panels_.tile;
       shape.keeps = passes_.from_kept.program != nullptr;
       Pass both = shape.keeps ? passes_.from_kept : passes_.per_element;
       both.operands |= reducer_.reads.operands;
       Stager stager(call_, both, shape, streaming);
       for_each_panel([&](const Panel& panel) {
-        const TileCounts counts = counts_for(panel);
+        const TileCounts& counts = panel.counts;
         run_tees(call_, shape, panel.origin, counts);
         aim(stager, panel);
         const Tile tile = stager.open(panel.origin, counts);
@@ -142,11 +117,11 @@ class BlockRunner {
       Grid grid(call_, passes_.per_element,
                 (axes_ | 1u << panels_.axis | 1u << panels_.inner_axis) & call_.all_axes(), extents,
                 panels_.shared ? panels_.workers : 1);
-      grid.shape.ragged_axis = tile_.ragged_axis;
+      grid.shape.ragged_axis = panels_.tile.ragged_axis;
       Pass looking_ahead = reducer_.reads;
       if (!streaming && panels_.blocks() * call_.size(axes_) <= 4 * thread_grain)
         looking_ahead.written_next = passes_.per_element.written;
-      Stager reads(call_, looking_ahead, tile_);
+      Stager reads(call_, looking_ahead, panels_.tile);
       Stager writes(call_, passes_.per_element, grid.shape, streaming);
       for_each_panel([&](const Panel& panel) {
         finish(reduce_panel(reads, panel, states), panel);
@@ -162,17 +137,6 @@ class BlockRunner {
       });
     }
     if (streaming) finish_streaming();
-  }
-
-  Panel locate(Index index) const {
-    Panel panel{};
-    const Index line = panels_.outer.size > 0 ? index / panels_.per_line : 0;
-    panels_.outer.locate(line, extents_, panel.origin);
-    panel.origin[panels_.axis] = (index - line * panels_.per_line) * panels_.step;
-    panel.length = lesser(panels_.step, extents_[panels_.axis] - panel.origin[panels_.axis]);
-    panel.blocks = panel.length * panels_.inner;
-    panel.slots = order_.repeat * panel.blocks * order_.run;
-    return panel;
   }
 
   /// Returns where on the stack the states of the panel's blocks are.
@@ -232,7 +196,7 @@ class BlockRunner {
     };
     share_out(call_.on, subtrees, workers, elements, [&](Index first, Index last) {
       const Scratch<std::byte> stack(stack_bytes());
-      Stager reads(call_, reducer_.reads, tile_);
+      Stager reads(call_, reducer_.reads, panels_.tile);
       for (Index i = first; i < last; ++i) {
         Index begin = 0, end = order_.tiles;
         for (Index branch = subtrees / 2; branch > 0; branch /= 2)
@@ -257,10 +221,10 @@ class BlockRunner {
     const Index length = lesser(order_.step, order_.whole_extent - start);
     position[order_.axis] = start;
 
-    TileCounts counts = counts_for(panel);
+    TileCounts counts = panel.counts;
     counts[order_.along ? 1 : 0] = length / order_.repeat;
     if (length == 0) counts = {1, extent - start, panel.length, order_.run};
-    run_tees(call_, tile_, position, counts);
+    run_tees(call_, panels_.tile, position, counts);
     const Tile tile = reads.open(position, counts);
     (order_.along ? reducer_.along : reducer_.across)(reducer_.reads.program, tile,
                                                       (line * extent + start) * order_.joined, states);
@@ -277,7 +241,6 @@ class BlockRunner {
   BlockOrder order_;
   Panels panels_;
   Index pitch_;
-  TileShape tile_;
 };
 
 /// Reduces over `axes`, and runs the passes that use the result.

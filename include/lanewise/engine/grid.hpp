@@ -30,11 +30,6 @@ inline bool should_stream(const Call& call, const Pass& pass, bool in_short_runs
   return elements * output.element_size > cache_bytes / 8 * (in_short_runs ? 3 : 4);
 }
 
-/// The fewest runs of `length` elements that make whole batches.
-inline Index to_fill_batches(Index length, Index lane_total) {
-  return lane_total / lesser(length & -length, lane_total);
-}
-
 class Grid {
  public:
   using Visit = FunctionRef<void(const PerAxis&, const TileCounts&)>;

@@ -58,11 +58,11 @@ struct Mapping {
       const Index width = tile.width, field_pitch = divide_up(width, lanes<A>) * batch_bytes | 64;
       const Scratch<std::byte> memory(Index{table.fields} * field_pitch);
       const Stream stream{reinterpret_cast<Address>(memory.data()), 0, -1, field_pitch};
+      const auto fill = table.template writer<A>(&stream);
       self.write_rows(tile, table.template reader<A>(&stream), [&](Index row) LANEWISE_LAMBDA {
         for (Index column = 0; column < width && (row == 0 || !tile.rows_share_held); column += lanes<A>) {
-          table.template writer<A> (&stream)(
-              Place<Whole>{0, column, {}},
-              hold(Place<int, Unmasked>{row, column, lanes_for<A>(width - column)}));
+          fill(Place<Whole>{0, column, {}},
+               hold(Place<int, Unmasked>{row, column, lanes_for<A>(width - column)}));
         }
       });
     }
@@ -104,6 +104,17 @@ struct Mapping {
     return -(to.address + row * to.pitch) >> to.shift & (lanes<A> - 1);
   }
 
+  LANEWISE_INLINE static void put_two(const auto& put, Index row, Index column, const auto& first,
+                                      const auto& second) {
+    const Place<Whole> at{row, column, {}};
+    if constexpr (requires { put(at, first, second); }) {
+      put(at, first, second);
+    } else {
+      put(at, first);
+      put(Place<Whole>{row, column + lanes<A>, {}}, second);
+    }
+  }
+
   /// Puts `value(column, count)` along a row, starting with a batch of `partial` elements. One loop does both
   /// ends.
   LANEWISE_INLINE static void write_row(const auto& put, Index row, Index partial, Index width,
@@ -112,10 +123,11 @@ struct Mapping {
       if (const auto count = static_cast<int>(partial); count > 0)
         put(Place<int>{row, column, count}, value(column, count));
       for (column += partial; column <= width - 4 * lanes<A>; column = opaque(column + 4 * lanes<A>)) {
-        const auto at = [&](std::size_t i) { return column + static_cast<Index>(i) * lanes<A>; };
-        all_at_once<4>([&](std::size_t i) LANEWISE_LAMBDA { return value(at(i), Whole{}); },
-                       [&](std::size_t i, const auto& x)
-                           LANEWISE_LAMBDA { put(Place<Whole>{row, at(i), {}}, x); });
+        const auto make = [&](Index i) LANEWISE_LAMBDA { return value(column + i * lanes<A>, Whole{}); };
+        // No store stands between the operations of these, so they can be interleaved.
+        auto a = make(0), b = make(1), c = make(2), d = make(3);
+        put_two(put, row, column, a, b);
+        put_two(put, row, column + 2 * lanes<A>, c, d);
       }
       for (; column <= width - lanes<A>; column = opaque(column + lanes<A>))
         put(Place<Whole>{row, column, {}}, value(column, Whole{}));
@@ -152,11 +164,11 @@ inline void run_pass(Call& call, const Pass& pass) {
     const Index size = call.size(call.all_axes());
     if (size == 0 || (pass.written == 0 && call.tee_count == 0)) return;
     if (size >= 2 * thread_grain || !map_few_rows(call, pass)) {
-    const int workers = workers_for(call.on, size, thread_grain);
-    const Grid grid(call, pass, call.all_axes(), call.extents, workers);
-    run_grid(call, pass, grid, {}, workers, [](Stager&) {}, true);
-}
-call.tee_count = 0;
+      const int workers = workers_for(call.on, size, thread_grain);
+      const Grid grid(call, pass, call.all_axes(), call.extents, workers);
+      run_grid(call, pass, grid, {}, workers, [](Stager&) {}, true);
+    }
+    call.tee_count = 0;
   });
 }
 

@@ -4,8 +4,9 @@
 // table of strides would take longer than the work. It stands in for `Call`, inline, and runs the same
 // kernels on the same tile as the planner would, so it gives the same bits.
 
-#include <lanewise/engine/block_plan.hpp>
+#include <lanewise/engine/block_order.hpp>
 #include <lanewise/engine/reducer.hpp>
+#include <lanewise/engine/scratch.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
@@ -40,8 +41,8 @@ class OneRun {
 
     const auto begin = reinterpret_cast<Address>(view.data), end = begin + wanted * view.element_size;
     for (int i = 0; i < count; ++i) {
-      const bool other_writes = (written >> i & 1) != 0,
-                 in_place = streams_[i].address == begin && ends_[i] == end;
+      const bool other_writes = (written >> i & 1) != 0;
+      const bool in_place = streams_[i].address == begin && ends_[i] == end;
       const bool apart = end <= streams_[i].address || ends_[i] <= begin;
       usable &= apart || (in_place ? !(writes && other_writes) : !(writes || other_writes));
     }
@@ -58,14 +59,16 @@ class OneRun {
 
   /// These do nothing unless the call is usable.
   LANEWISE_INLINE friend void run_pass(OneRun& call, const Pass& pass) {
-    if (call.usable && pass.written != 0) pass.by_rows(pass.program, {call.streams_.entries, 1, call.length_});
+    if (call.usable && pass.written != 0)
+      pass.by_rows(pass.program, {call.streams_.entries, 1, call.length_});
   }
+
   template <std::size_t StateFields, std::size_t RecordFields>
   LANEWISE_INLINE void run(const Reducer& reducer, const BlockPasses& passes) {
     if (!usable) return;
     alignas(batch_bytes) std::byte states[StateFields * batch_bytes], statistics[RecordFields * batch_bytes];
-    const Records state{reinterpret_cast<Address>(states), batch_bytes},
-        record{reinterpret_cast<Address>(statistics), batch_bytes};
+    const Records state{reinterpret_cast<Address>(states), batch_bytes};
+    const Records record{reinterpret_cast<Address>(statistics), batch_bytes};
     streams_[reducer.statistics] = {record.address, 0, -1, record.pitch};
     const auto reduce_and_map = [&](const Pass& per_element) LANEWISE_LAMBDA {
       const Tile tile{streams_.entries, 1, length_};
@@ -120,8 +123,8 @@ LANEWISE_KERNEL LANEWISE_NOINLINE bool try_one_run(const char* operation, const 
   return run.usable;
 }
 
-/// Calls `body(call)`, which binds its arguments and runs one pass, or one reduction over `axes`, with the lightest call
-/// that will do. A `OneRun` that proves unusable has written nothing.
+/// Calls `body(call)`, which binds its arguments and runs one pass, or one reduction over `axes`, with the
+/// lightest call that will do. A `OneRun` that proves unusable has written nothing.
 void with_call(const char* operation, const Dims& shape, AxisSet axes, const Executor& on, const auto& body) {
   if (try_one_run(operation, shape, axes, body)) return;
   Call call(operation, shape, on);

@@ -4,7 +4,7 @@
 
 #include <lanewise/engine/across.hpp>
 #include <lanewise/engine/along.hpp>
-#include <lanewise/engine/block_plan.hpp>
+#include <lanewise/engine/block_order.hpp>
 #include <lanewise/engine/reducer.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {

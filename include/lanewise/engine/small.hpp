@@ -3,15 +3,16 @@
 // Small calls on contiguous rows, where planning would take longer than the work. They run the same
 // kernels on the same tiles as the planner would, and so give the same bits.
 
-#include <lanewise/engine/block_plan.hpp>
+#include <lanewise/engine/block_order.hpp>
 #include <lanewise/engine/reducer.hpp>
+#include <lanewise/engine/scratch.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
 /// A call seen as one matrix, if it has at most one axis of rows and one of columns.
 class FewRows {
  public:
-  FewRows(const Call& call, AxisSet column_axes) : call_(call), usable(true) {
+  FewRows(const Call& call, AxisSet column_axes) : call_(call) {
     for (int axis = 0; axis < call.rank; ++axis) {
       if (call.extents[axis] == 1) continue;
       usable &= std::exchange(column_axes >> axis & 1 ? column_axis : row_axis, axis) == no_axis;
@@ -20,7 +21,8 @@ class FewRows {
 
   /// Runs the tees, whose operands must have been pointed at.
   void run_tees() const {
-    for (int i = 0; i < call_.tee_count; ++i) call_.tees[i].pass.by_rows(call_.tees[i].pass.program, tile(rows(), width()));
+    for (int i = 0; i < call_.tee_count; ++i)
+      call_.tees[i].pass.by_rows(call_.tees[i].pass.program, tile(rows(), width()));
   }
 
   /// Points at operands that are contiguous `along` an axis, or if they are `held`, constant.
@@ -42,7 +44,7 @@ class FewRows {
   const Call& call_;
 
  public:
-  bool usable;
+  bool usable = true;
   int row_axis = no_axis;
   int column_axis = no_axis;
   Table<Stream, max_operands> streams;
@@ -73,8 +75,8 @@ inline bool reduce_few_rows(const Call& call, AxisSet axes, const Reducer& reduc
 
   const Pass& per_element = passes.from_kept.program != nullptr ? passes.from_kept : passes.per_element;
   const OperandSet kept = passes.from_kept.operands & ~passes.per_element.operands;
-  matrix.point((reducer.reads.operands | per_element.operands | call.tee_operands()) & ~kept, reducer.reads.held | per_element.held,
-               matrix.column_axis);
+  matrix.point((reducer.reads.operands | per_element.operands | call.tee_operands()) & ~kept,
+               reducer.reads.held | per_element.held, matrix.column_axis);
   matrix.point(passes.per_block.operands & ~(OperandSet{1} << reducer.statistics), 0, matrix.row_axis);
   if (!matrix.usable) return false;
 
@@ -88,7 +90,7 @@ inline bool reduce_few_rows(const Call& call, AxisSet axes, const Reducer& reduc
   matrix.streams[reducer.statistics] = {statistics.address, size, -1, pitch};
 
   matrix.run_tees();
-const Tile tile = matrix.tile(rows, width);
+  const Tile tile = matrix.tile(rows, width);
   reducer.along(reducer.reads.program, tile, 0, states);
   reducer.finish(reducer.finisher, states, statistics, rows);
   if (per_element.written != 0) per_element.by_rows(per_element.program, tile);

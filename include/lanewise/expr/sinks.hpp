@@ -47,18 +47,36 @@ struct Store {
 
   template <class A>
   LANEWISE_INLINE auto writer(const Stream* streams) const {
-    return putting([address = streams[index].address, pitch = streams[index].pitch,
-                    streaming = streams[index].streaming](const auto& at, auto x) LANEWISE_LAMBDA {
-      T* target = reinterpret_cast<T*>(address + at.row * pitch) + at.column;
+    return putting(Put<A>{streams[index].address, streams[index].pitch, streams[index].streaming});
+  }
+
+  template <class A>
+  struct Put {
+    std::intptr_t address;
+    Index pitch;
+    bool streaming;
+
+    LANEWISE_INLINE T* target(const auto& at) const {
+      return reinterpret_cast<T*>(address + at.row * pitch) + at.column;
+    }
+
+    LANEWISE_INLINE void operator()(const auto& at, auto x) const {
       if constexpr (SameBits<A, T> && AnyBatch<decltype(x)>) {
         if (streaming) [[unlikely]] {
-          if (lane_count<A>(at.count) == lanes<A> && xsimd::is_aligned(target)) return stream_bits(target, x);
+          if (lane_count<A>(at.count) == lanes<A> && xsimd::is_aligned(target(at)))
+            return stream_bits(target(at), x);
         }
       }
+      store(target(at), x, at.count);
+    }
 
-      store(target, x, at.count);
-    });
-  }
+    LANEWISE_INLINE void operator()(const Place<Whole>& at, std::same_as<Batch<float>> auto first,
+                                    Batch<float> second) const
+      requires Half<T>
+    {
+      store_halves<half_format<T>>(reinterpret_cast<std::uint16_t*>(target(at)), first, second);
+    }
+  };
 };
 
 struct Discard : SinkBase {

@@ -119,7 +119,6 @@ struct ToUnitLength {
   static constexpr bool centers = false;
 
   Epsilon<A> eps;
-  A count;
 
   Shrinker<A> operator()(State state) const {
     state = state.limited(eps.largest_useful_scale());
@@ -135,7 +134,11 @@ struct ToUnitLength {
 
 template <template <class> class Rule, class A>
 Rule<A> make_rule(const AnyCall auto& call, AxisSet axes, double eps) {
-  return {{call.operation, eps}, static_cast<A>(call.size(axes))};
+  if constexpr (requires { &Rule<A>::count; }) {
+    return {{call.operation, eps}, static_cast<A>(call.size(axes))};
+  } else {
+    return {{call.operation, eps}};
+  }
 }
 
 /// Stands for a gamma or beta that a norm does not have.

@@ -2,6 +2,7 @@
 
 #include <lanewise/core/view.hpp>
 #include <lanewise/engine/saved_input.hpp>
+#include <lanewise/engine/sharing.hpp>
 #include <lanewise/engine/sort_select.hpp>
 
 namespace lanewise::inline LANEWISE_ISA {
@@ -71,7 +72,7 @@ class TopK {
     const Index count = lines_.outer.shape.product();
     const int workers = workers_for(options_.on, count * greater(lines_.length, 64), grain);
     // Too few lines to share out evenly are taken one by one, each by all threads.
-    const bool by_chunks = chunks_ >= workers && count < 4 * workers && count % workers != 0;
+    const bool by_chunks = chunks_ >= workers && !goes_round(count, workers);
     parallel_for(options_.on, count, by_chunks ? 1 : workers,
                  [&](Index begin, Index end) { run(begin, end, emit); });
   }

@@ -99,12 +99,16 @@ LANEWISE_INLINE Batch<float> load_half(const std::uint16_t* source, int count) {
   });
 }
 
+#if defined(LANEWISE_AVX512) && defined(__AVX512BF16__)
+/// The lanes that the instructions for bfloat16 would flush to zero.
+LANEWISE_INLINE __mmask16 subnormals(Batch<float> x) { return _mm512_fpclass_ps_mask(x, 0x20); }
+#endif
+
 template <HalfFormat Format>
 LANEWISE_INLINE void store_half(std::uint16_t* target, Batch<float> x, Whole) {
   if constexpr (Format == HalfFormat::bfloat16) {
 #if defined(LANEWISE_AVX512) && defined(__AVX512BF16__)
-    constexpr int subnormal = 0x20;  // The instruction would flush these to zero.
-    if (_mm512_fpclass_ps_mask(x, subnormal) == 0) [[likely]] {
+    if (subnormals(x) == 0) [[likely]] {
       return _mm256_storeu_si256(reinterpret_cast<__m256i*>(target),
                                  bit_cast<__m256i>(_mm512_cvtneps_pbh(x)));
     }
@@ -128,6 +132,19 @@ template <HalfFormat Format>
 LANEWISE_INLINE void store_half(std::uint16_t* target, Batch<float> x, int count) {
   store_by_buffer<max_lanes>(
       target, count, [&](std::uint16_t* whole) LANEWISE_LAMBDA { store_half<Format>(whole, x, Whole{}); });
+}
+
+/// Two batches, which share the instructions of a conversion where that is possible.
+template <HalfFormat Format>
+LANEWISE_INLINE void store_halves(std::uint16_t* target, Batch<float> first, Batch<float> second) {
+#if defined(LANEWISE_AVX512) && defined(__AVX512BF16__)
+  if constexpr (Format == HalfFormat::bfloat16) {
+    if (_kortestz_mask16_u8(subnormals(first), subnormals(second)) != 0) [[likely]]
+      return _mm512_storeu_si512(target, bit_cast<__m512i>(_mm512_cvtne2ps_pbh(second, first)));
+  }
+#endif
+  store_half<Format>(target, first, Whole{});
+  store_half<Format>(target + max_lanes, second, Whole{});
 }
 
 /// Rounds to odd at 13 significant bits. That fits a `float` exactly, and a later rounding to 16 bits

@@ -1,88 +1,19 @@
 #pragma once
 
-// How a reduction goes through memory. A block is what one result is reduced from.
-//
-// The plan has two halves. The order within a block decides the bits, so it follows from the block's
-// own shape and strides alone. How blocks are grouped into panels and shared among threads cannot
-// change any bit.
+// How the blocks of a reduction are grouped and shared among threads, which cannot change any bit.
 
-#include <lanewise/engine/grid.hpp>
+#include <lanewise/engine/block_order.hpp>
+#include <lanewise/engine/sharing.hpp>
+#include <lanewise/engine/stager.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
-/// The order within a block: tiles of `step` positions on one axis, for each position on the outer axes.
-///
-/// Along, the tile's rows are blocks, into which up to two short axes may be gathered whole. Across, its
-/// columns are "slots", which are folded into blocks at the end: `repeat` consecutive rows, for each of them
-/// the blocks, and for each block a short contiguous `run`.
-struct BlockOrder {
-  /// Rows up to this long are transposed, so that each lane has one.
-  static constexpr Index short_row = greater(2 * max_lanes - 1, 16);
-
-  /// The most batches in a row of a tile.
-  static constexpr Index tile_steps = 512;
-
-  /// The most elements in a tile that is gathered, whose buffer must stay in the first-level cache.
-  static constexpr Index gathered_tile = 2048;
-
-  bool along = false;
-  AxisList outer;
-  int axis = no_axis;
-  std::array<int, 2> joined_axes = {no_axis, no_axis};
-  Index joined = 1;  // The positions on those.
-  int run_axis = no_axis;
-  Index run = 1;
-  Index repeat = 1;
-  Index step = 1;
-  Index whole_extent = 1;  // The part of `axis` that is a multiple of `repeat`. The rest is one more tile.
-  Index tiles_per_line = 1;
-  Index tiles = 1;
-
-  /// With `in_order`, a block is gone through in row-major order, for results that name a position.
-  BlockOrder(const Call& call, OperandSet operands, AxisSet axes, const Operand& lead, PerAxis& extents,
-             Index lane_total, bool in_order) {
-    outer = collapse_axes(call, operands, axes, extents, in_order ? no_strides : lead.strides);
-    axis = outer.pop();
-    const auto pitch = [&] { return magnitude(lead.strides[axis]) >> floor_log2(lead.element_size); };
-    const Index lines = extents[outer.inner()];
-    if (pitch() <= 1 && !in_order && lines >= 16 &&
-        extents[axis] <= lesser(greater(lines / 2, 2 * lane_total), 1024)) {
-      run_axis = std::exchange(axis, outer.pop());
-      run = extents[run_axis];
-    } else if (pitch() <= 2 && lines > 1 && extents[axis] <= short_row && call.size(axes) > short_row) {
-      along = true;
-      for (std::size_t i = 2; i-- > 0 && outer.size > 0 && joined * extents[axis] <= gathered_tile / 8;) {
-        joined *= extents[axis];
-        joined_axes[i] = std::exchange(axis, outer.pop());
-      }
-    } else {
-      // An exact result is the same either way, so a lone strided block can be gathered into rows.
-      const bool alone = in_order && call.size(call.all_axes() & ~axes) < lane_total / 2;
-      along = (pitch() <= 1 || alone) && extents[axis] > short_row;
-    }
-
-    whole_extent = extents[axis];
-    if (along) {
-      step = joined > 1 ? gathered_tile / joined : tile_steps * lane_total;
-    } else {
-      // Rows that leave many lanes idle are taken several at a time, unless gaps between runs would
-      // have to be closed for that.
-      const bool narrow =
-          pitch() > 0 && (pitch() % run == 0 || 2 * run < lane_total) &&
-          (2 * pitch() < 3 * lane_total || (pitch() < 4 * lane_total && pitch() % lane_total == 0));
-      if (narrow && !in_order && whole_extent >= 16 * lane_total) {
-        repeat = to_fill_batches(pitch(), lane_total);
-        while (repeat < 4 * lane_total && repeat * pitch() < 16 * lane_total && whole_extent >= 64 * repeat)
-          repeat *= 2;
-        whole_extent -= whole_extent % repeat;
-      }
-      const Index rows = whole_extent / repeat;
-      step = lesser(rows, 128) * repeat;
-    }
-    tiles_per_line =
-        (whole_extent <= step ? 1 : divide_up(whole_extent, step)) + (whole_extent < extents[axis]);
-    tiles = tiles_per_line * outer.positions(extents);
-  }
+struct Panel {
+  PerAxis origin;
+  Index length;  // On the axis of the panels.
+  Index blocks;
+  Index slots;
+  TileCounts counts;  // Of a full tile.
 };
 
 /// The grouping of blocks: a panel is up to `step` neighbours on one axis, with all of a short axis inside
@@ -97,6 +28,7 @@ struct Panels {
   Index count = 1;
   int workers = 1;
   bool shared = false;  // There are too few to go round, so all threads work on each.
+  TileShape tile;
 
   /// The pass that maps needs so many `copies` of a panel in cache: 2 with what is kept, 0 if there is no
   /// such pass.
@@ -145,11 +77,43 @@ struct Panels {
       }
     }
     shared = !goes_round(count, workers) && order.tiles > 1 && step * size >= (maps ? 4 : 2) * thread_grain;
+    shape_tile(order, extents);
   }
 
   Index blocks() const { return step * inner; }
 
+  Panel locate(Index index, const BlockOrder& order, const PerAxis& extents) const {
+    Panel panel{};
+    panel.counts = tile.most;
+    const Index line = outer.size > 0 ? index / per_line : 0;
+    outer.locate(line, extents, panel.origin);
+    panel.origin[axis] = (index - line * per_line) * step;
+    panel.length = panel.counts[place_in_tile_] = lesser(step, extents[axis] - panel.origin[axis]);
+    panel.blocks = panel.length * inner;
+    panel.slots = order.repeat * panel.blocks * order.run;
+    return panel;
+  }
+
  private:
+  void shape_tile(const BlockOrder& order, const PerAxis& extents) {
+    if (order.along) {
+      const auto [middle_axis, last_axis] = order.joined_axes;
+      tile.axes = {axis, order.axis, middle_axis, last_axis};
+      tile.most = {step, lesser(order.step, order.whole_extent), extents[middle_axis], extents[last_axis]};
+    } else if (inner > 1) {
+      tile.axes = {order.axis, axis, inner_axis, order.run_axis};
+      tile.most = {order.step, step, inner, order.run};
+      place_in_tile_ = 1;
+    } else {
+      tile.axes = {order.axis, order.axis, axis, order.run_axis};
+      tile.most = {order.step / order.repeat, order.repeat, step, order.run};
+      tile.row_step = order.repeat;
+      place_in_tile_ = 2;
+    }
+    tile.blocks_are_columns = !order.along;
+    if (per_line > 1) tile.ragged_axis = axis;
+  }
+
   /// The least step that is worth a panel, and the greatest that fits one.
   std::array<Index, 2> step_range(const BlockOrder& order, const PerAxis& extents, Index size,
                                   Index element_size, Index lane_total, bool adjacent, Index copies) const {
@@ -160,11 +124,8 @@ struct Panels {
                      lesser(order.joined * extents[order.axis], BlockOrder::gathered_tile)};
     if (order.along) {
       const Index to_fill_lanes = lesser(lane_total, 2048 / extents[order.axis]);
-      return {
-          1,
-          lesser(
-              greater(greater((maps ? first_level / element_size / copies : 65536) / size, to_fill_lanes), 1),
-              512)};
+      const Index elements = maps ? first_level / element_size / copies : 65536;
+      return {1, lesser(greater(greater(elements / size, to_fill_lanes), 1), 512)};
     }
     const Index slots_per_step = inner * order.run * order.repeat;
     // Cutting rows of adjacent blocks costs more than it gains, unless the parts are long and then stay in
@@ -178,6 +139,8 @@ struct Panels {
     const Index fewest = lesser(slots, order.tiles > 1 ? 2048 : 512);
     return {greater(fewest / slots_per_step, 1), greater(slots / slots_per_step, 1)};
   }
+
+  int place_in_tile_ = 0;  // Of `axis`.
 };
 
 }  // namespace lanewise::inline LANEWISE_ISA::detail
