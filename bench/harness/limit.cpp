@@ -12,7 +12,7 @@
 namespace bench {
 namespace {
 
-using Word = std::int32_t;
+using Word = std::uint32_t;
 using Batch = xsimd::batch<Word>;
 
 constexpr Index lanes = Batch::size;
@@ -48,28 +48,27 @@ Streams cut(const Problem& problem, Index longest) {
   return {starts(problem.reads), starts(problem.writes), usable / step * step};
 }
 
-/// Stores the largest words read so far. They are ordinary numbers, which matters where an output is an input
-/// too.
 template <class StoreMode>
 void move(const Streams& streams) {
   Word* const* const reads = streams.reads.data();
   Word* const* const writes = streams.writes.data();
   const std::size_t read_count = streams.reads.size(), write_count = streams.writes.size();
+  const Batch finite(0x3fff3fff);  // In every real type, which matters where an output is an input too.
   Batch a(0), b(0), c(0), d(0);
   for (Index at = 0, end = streams.words; at < end; at += step) {
     for (std::size_t i = 0; i < read_count; ++i) {
       const Word* const from = reads[i] + at;
-      a = max(a, Batch::load_aligned(from));
-      b = max(b, Batch::load_aligned(from + lanes));
-      c = max(c, Batch::load_aligned(from + 2 * lanes));
-      d = max(d, Batch::load_aligned(from + 3 * lanes));
+      a |= Batch::load_aligned(from);
+      b |= Batch::load_aligned(from + lanes);
+      c |= Batch::load_aligned(from + 2 * lanes);
+      d |= Batch::load_aligned(from + 3 * lanes);
     }
     for (std::size_t i = 0; i < write_count; ++i) {
       Word* const to = writes[i] + at;
-      a.store(to, StoreMode());
-      b.store(to + lanes, StoreMode());
-      c.store(to + 2 * lanes, StoreMode());
-      d.store(to + 3 * lanes, StoreMode());
+      (a & finite).store(to, StoreMode());
+      (b & finite).store(to + lanes, StoreMode());
+      (c & finite).store(to + 2 * lanes, StoreMode());
+      (d & finite).store(to + 3 * lanes, StoreMode());
     }
   }
   benchmark::DoNotOptimize(a |= b | c | d);

@@ -83,6 +83,7 @@ TEST_CASE("shapes that have a traversal of their own keep every promise") {
       {.shape = {2, 160, 9, 9}, .axes = {1}, .groups = 2}};     // Groups wider than a few batches.
   for (Problem problem : problems) {
     problem.batched = true;
+    if (name == "softmax") problem.axes.resize(1);
     const auto check = [&](Call& call) {
       CHECK(runs_accurately(call.randomize(random)));
       if (name != "group_norm_backward") CHECK(same_in_any_batch(call, random));

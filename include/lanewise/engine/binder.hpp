@@ -63,11 +63,15 @@ auto bind_argument(auto binder, const T& x) {
   }
 }
 
+template <bool IsMask>
+constexpr void require_numbers() {
+  static_assert(!IsMask, "lanewise: bool is a mask, not a number; use where() or cast<float>()");
+}
+
 /// Binds an input that holds numbers.
 template <Input T>
 auto bind_numbers(AnyCall auto& call, const T& x, AxisSet axes) {
-  static_assert(!Boolean<NodeOf<const T&>>,
-                "lanewise: bool is a mask, not a number; use where() or cast<float>()");
+  require_numbers<Boolean<NodeOf<const T&>>>();
   return bind_argument(Binder{call, axes}, x);
 }
 

@@ -167,8 +167,8 @@ LANEWISE_KERNEL void copy_plane(Plane target, Plane source, Index rows, Index co
         const bool alternate = target.column_stride == size && source.column_stride == 2 * size;
         for (; alternate && column + lanes<A> <= columns; column += lanes<A>) {
           const Address ahead = reinterpret_cast<Address>(source.at<T>(row, column)) + 4096;
-prefetch(ahead);  // Processors do not prefetch for masked loads.
-prefetch(ahead + batch_bytes);
+          prefetch(ahead);  // Processors do not prefetch for masked loads.
+          prefetch(ahead + batch_bytes);
           store_carried(target.at<T>(row, column), load_alternate<A>(source.at<T>(row, column)), Whole{});
         }
       }
@@ -204,9 +204,9 @@ struct Strided {
 };
 
 /// Copies the planes of two axes, for every position on the axes in the mask `others`.
-LANEWISE_NOINLINE inline void copy_planes(PlaneCopy copy, Plane target, Plane source, Index rows, Index columns,
-                        unsigned others, const Index* counts, const Index* target_strides,
-                        const Index* source_strides) {
+LANEWISE_NOINLINE inline void copy_planes(PlaneCopy copy, Plane target, Plane source, Index rows,
+                                          Index columns, unsigned others, const Index* counts,
+                                          const Index* target_strides, const Index* source_strides) {
   if (others == 0) return copy(target, source, rows, columns);
   const int axis = lowest_bit(others);
   for (Index i = 0; i < counts[axis]; ++i) {
@@ -219,7 +219,7 @@ LANEWISE_NOINLINE inline void copy_planes(PlaneCopy copy, Plane target, Plane so
 
 /// Copies an array, as planes of the target's finest axis and the source's.
 LANEWISE_NOINLINE inline void copy_strided(PlaneCopy copy, Index element_size, Strided target, Strided source,
-                         const Index* counts, int rank) {
+                                           const Index* counts, int rank) {
   unsigned others = 0;
   for (int axis = 0; axis < rank; ++axis) others |= counts[axis] > 1 ? 1u << axis : 0;
   const auto take_finest = [&](const Index* strides) {
@@ -234,7 +234,8 @@ LANEWISE_NOINLINE inline void copy_strided(PlaneCopy copy, Index element_size, S
   // Takes the axes that go on where `count` steps end, on both sides.
   const auto extend = [&](Index& count, Index target_step, Index source_step) {
     for (int axis = rank - 1; axis >= 0; --axis) {
-      if (others >> axis & 1 && target.strides[axis] == count * target_step && source.strides[axis] == count * source_step) {
+      if (others >> axis & 1 && target.strides[axis] == count * target_step &&
+          source.strides[axis] == count * source_step) {
         count *= counts[axis];
         others ^= 1u << axis;
       }

@@ -6,6 +6,7 @@
 #include <lanewise/engine/along.hpp>
 #include <lanewise/engine/block_order.hpp>
 #include <lanewise/engine/reducer.hpp>
+#include <lanewise/engine/scratch.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 

@@ -125,13 +125,14 @@ struct Slot : Lazy {
   template <class A>
   LANEWISE_INLINE auto reader(const Stream* streams) const {
     return [address = streams[index].address, pitch = streams[index].pitch,
-            step = streams[index].column_mask & Index{sizeof(T)}]<class Count, class Held>(const Place<Count, Held>& at)
-               LANEWISE_LAMBDA {
-                 constexpr bool masked = Repeats && !std::is_same_v<Held, Unmasked>;
-                 const auto* source = reinterpret_cast<const T*>(address + at.row * pitch + at.column * (masked ? step : Index{sizeof(T)}));
-at.ahead.fetch(source, pitch);
-                 return load<A>(source, at.count);
-               };
+            step = streams[index].column_mask &
+                   Index{sizeof(T)}]<class Count, class Held>(const Place<Count, Held>& at) LANEWISE_LAMBDA {
+      constexpr bool masked = Repeats && !std::is_same_v<Held, Unmasked>;
+      const auto* source = reinterpret_cast<const T*>(address + at.row * pitch +
+                                                      at.column * (masked ? step : Index{sizeof(T)}));
+      at.ahead.fetch(source, pitch);
+      return load<A>(source, at.count);
+    };
   }
 };
 

@@ -150,11 +150,17 @@ Unzip<Targets...> unzip(const Targets&... targets) {
   return {{targets...}};
 }
 
+/// A function of its own, so that one mistake gives one message however often the view is bound.
+template <class S>
+constexpr void require_writable() {
+  static_assert(WritableView<S>, "lanewise: an output must not be const");
+}
+
 /// A view as a sink that another can keep, as writable as it was.
 template <Sink S>
 auto to_sink(S&& sink) {
   if constexpr (Viewable<S>) {
-    static_assert(WritableView<S>, "lanewise: an output must not be const");
+    require_writable<S>();
     static_assert(std::is_lvalue_reference_v<S> || std::is_trivially_copyable_v<std::remove_cvref_t<S>>,
                   "lanewise: a sink would outlive this temporary Tensor; give it a name first");
     return View<ValueOf<S>>(Unchecked{}, const_cast<ValueOf<S>*>(sink.data()), sink.shape(), sink.strides());
@@ -176,7 +182,7 @@ LANEWISE_INLINE const Dims* sink_shape(const S& sink) {
 template <Sink S>
 LANEWISE_INLINE auto bind_output(auto binder, S& sink) {
   if constexpr (Viewable<S>) {
-    static_assert(WritableView<S>, "lanewise: an output must not be const");
+    require_writable<S>();
     return Store<ValueOf<S>>{binder.add(sink, Role::output)};
   } else {
     return sink.bind(binder);

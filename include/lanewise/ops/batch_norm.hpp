@@ -31,7 +31,7 @@ inline AxisSet batch_axes(const Call& call, const Channels& channels) {
 template <class A, class Running>
 auto bind_running(Call& call, const Channels& channels, const char* name, Running& running, double momentum) {
   if constexpr (Viewable<Running>) {
-    static_assert(WritableView<Running>, "lanewise: an output must not be const");
+    require_writable<Running>();
     channels.check(name, running.shape());
     const int index = Binder{call, 1u << channels.axis}.add(running, Role::update);
     const auto blend = [kept = static_cast<A>(1 - momentum), taken = static_cast<A>(momentum)](

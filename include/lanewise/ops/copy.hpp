@@ -17,12 +17,11 @@ void evaluate(const char* operation, const Source& source, Target& target, const
   const Dims* target_shape = sink_shape(target);
   const Dims shape = target_shape != nullptr ? *target_shape : shape_of(operation, source);
   with_call(operation, shape, (1u << shape.size()) - 1, on, [&](auto& call) {
-  const Binder binder{call, call.all_axes()};
-  const auto from = bind_argument(binder, source);
-  using To = decltype(bind_output(binder, target));
-  static_assert(!Boolean<decltype(from)> || Viewable<Target> || std::is_same_v<To, Discard>,
-                "lanewise: bool is a mask, not a number; use where() or cast<float>()");
-  run_pass(call, copying(call, from, bind_output(binder, target)).pass());
+    const Binder binder{call, call.all_axes()};
+    const auto from = bind_argument(binder, source);
+    using To = decltype(bind_output(binder, target));
+    require_numbers<Boolean<decltype(from)> && !Viewable<Target> && !std::is_same_v<To, Discard>>();
+    run_pass(call, copying(call, from, bind_output(binder, target)).pass());
   });
 }
 

@@ -15,15 +15,17 @@ template <Expression Indices, class Body>
 void with_indices(const char* operation, const Indices& indices, const Executor& on, const Body& body) {
   using Value = typename NodeOf<const Indices&>::Value;
   static_assert(Integral<Value>, "lanewise: indices and labels must be integers");
-  const Dims& shape = shape_of(operation, indices);
-  const Index count = shape.product();
-  if constexpr (Viewable<Indices>) {
-    if (indices.is_contiguous()) return body(static_cast<const Value*>(indices.data()), count);
+  if constexpr (Integral<Value>) {  // So that the message above is the only one.
+    const Dims& shape = shape_of(operation, indices);
+    const Index count = shape.product();
+    if constexpr (Viewable<Indices>) {
+      if (indices.is_contiguous()) return body(static_cast<const Value*>(indices.data()), count);
+    }
+    const Scratch<Value> values(count);
+    View<Value> dense(values.data(), shape);
+    evaluate(operation, indices, dense, on);
+    body(static_cast<const Value*>(values.data()), count);
   }
-  const Scratch<Value> values(count);
-  View<Value> dense(values.data(), shape);
-  evaluate(operation, indices, dense, on);
-  body(static_cast<const Value*>(values.data()), count);
 }
 
 /// Calls `visit(i, value)` for each of some indices or labels in row-major order, with a 64-bit value.
