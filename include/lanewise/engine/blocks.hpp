@@ -64,6 +64,13 @@ class BlockRunner {
     return (varying_axes(call_, passes_.per_element.held) & axes_) == 0;
   }
 
+  /// Unless a panel is so large that the next would leave the caches before its turn.
+  void fetch_next_panel(Stager& stager) const {
+    constexpr Index most_bytes = 4 << 20;
+    const Index bytes = panels_.step * lead_.strides[panels_.axis];
+    if (order_.along && bytes <= most_bytes) stager.fetch_ahead(lead_, bytes);
+  }
+
   void run_panels(Index begin, Index end) const {
     const Scratch<std::byte> memory(stack_bytes() + call_.operands[reducer_.statistics].fields * pitch_);
     const Records states = records(memory), statistics = states + stack_bytes();
@@ -101,6 +108,7 @@ class BlockRunner {
       Pass both = shape.keeps ? passes_.from_kept : passes_.per_element;
       both.operands |= reducer_.reads.operands;
       Stager stager(call_, both, shape, streaming);
+      fetch_next_panel(stager);
       for_each_panel([&](const Panel& panel) {
         const TileCounts& counts = panel.counts;
         run_tees(call_, shape, panel.origin, counts);
@@ -123,6 +131,7 @@ class BlockRunner {
         looking_ahead.written_next = passes_.per_element.written;
       Stager reads(call_, looking_ahead, panels_.tile);
       Stager writes(call_, passes_.per_element, grid.shape, streaming);
+      fetch_next_panel(writes);
       for_each_panel([&](const Panel& panel) {
         finish(reduce_panel(reads, panel, states), panel);
         grid.shorten(panels_.axis, panel.length);

@@ -48,6 +48,10 @@ struct Operand {
   AddressRange range;
 };
 
+inline bool same_layout(const Operand& a, const Operand& b) {
+  return a.element_size == b.element_size && std::memcmp(a.strides, b.strides, sizeof a.strides) == 0;
+}
+
 /// Where the rows of a tile's first output lie.
 struct Destination {
   Address address;

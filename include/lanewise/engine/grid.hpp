@@ -14,7 +14,7 @@
 namespace lanewise::inline LANEWISE_ISA::detail {
 
 /// Whether a pass moves so much that its output would leave the caches before anyone could read it.
-inline bool should_stream(const Call& call, const Pass& pass, bool in_short_runs = false) {
+inline bool should_stream(const Call& call, const Pass& pass) {
   const Index elements = call.size(call.all_axes());
   if (elements < (1 << 20) || pass.written == 0) return false;
 #ifdef _SC_LEVEL3_CACHE_SIZE
@@ -23,11 +23,15 @@ inline bool should_stream(const Call& call, const Pass& pass, bool in_short_runs
   constexpr Index cache_bytes = 32 << 20;
 #endif
   const Operand& output = call.operands[lowest_bit(pass.written)];
-  for (int i = 0; i < call.count; ++i) {  // In place, the lines are in the cache anyway.
-    if ((pass.written >> i & 1) == 0 && call.operands[i].address == output.address) return false;
+  Index traffic = 0;
+  for (int i = 0; i < call.count; ++i) {
+    const Operand& operand = call.operands[i];
+    // In place, the lines are in the cache anyway.
+    if ((pass.written >> i & 1) == 0 && operand.address == output.address) return false;
+    traffic +=
+        lesser(static_cast<Index>(operand.range.end - operand.range.begin), elements * operand.element_size);
   }
-  // Processors do not prefetch for short runs, so there each miss costs more.
-  return elements * output.element_size > cache_bytes / 8 * (in_short_runs ? 3 : 4);
+  return traffic > cache_bytes / 8 * 7;
 }
 
 class Grid {
@@ -44,7 +48,7 @@ class Grid {
     steps_[no_axis] = 1;
 
     const int across = transposed_axis(call, operands & ~pass.held);
-    transposes = across != no_axis;
+    const bool transposes = across != no_axis;
     if (transposes) loops_.move(across, 1);
 
     // Each thread gets several tiles, or their shares would be uneven.
@@ -53,7 +57,7 @@ class Grid {
                     : largest_tile;
     int taken = 1;
     Index width = take(3, loops_.inner(),
-                       across != no_axis ? greater(transposed_width, staged_tile / extents_[across])
+                       transposes ? greater(transposed_width, staged_tile / extents_[across])
                        : is_direct(call, operands, pass) ? direct_tile
                                                          : staged_tile / 2);
     for (; taken < 3 && taken < loops_.size && is_whole(loops_.inner(taken - 1)); ++taken) {
@@ -61,8 +65,8 @@ class Grid {
       if (!should_flatten(call, pass, operands, lead, taken, width)) break;
       width *= take(3 - taken, loops_.inner(taken), greater(staged_tile / 2 / width & -Index{4}, 1));
     }
-    const Index rows = across != no_axis && taken == 1 ? 2 * transposed_width
-                                                       : lesser(greater(direct_tile / width, 1), most_rows);
+    const Index rows =
+        transposes && taken == 1 ? 2 * transposed_width : lesser(greater(direct_tile / width, 1), most_rows);
     take(0, loops_.inner(taken), rows);
     // Down the rows first, so that what is staged for the columns is used again.
     if (taken > 1) loops_.move(loops_.inner(taken), 0);
@@ -107,7 +111,6 @@ class Grid {
   }
 
   TileShape shape;
-  bool transposes;
 
  private:
   static constexpr Index largest_tile = 16384;
@@ -213,7 +216,7 @@ class Grid {
 /// Runs a pass over a grid. `prepare` sees each thread's stager first.
 inline void run_grid(const Call& call, const Pass& pass, const Grid& grid, const PerAxis& origin, int workers,
                      FunctionRef<void(Stager&)> prepare, bool with_tees = false) {
-  const bool streaming = should_stream(call, pass, grid.transposes);
+  const bool streaming = should_stream(call, pass);
   share_out(call.on, grid.tiles(), workers, grid.elements(), [&](Index begin, Index end) {
     Stager stager(call, pass, grid.shape, streaming);
     prepare(stager);

@@ -9,8 +9,7 @@
 namespace lanewise::inline LANEWISE_ISA::detail {
 
 inline bool in_place(const Operand& a, const Operand& b) {
-  return a.address == b.address && a.element_size == b.element_size &&
-         std::memcmp(a.strides, b.strides, sizeof a.strides) == 0;
+  return a.address == b.address && same_layout(a, b);
 }
 
 inline bool ranges_meet(const Operand& a, const Operand& b) {

@@ -34,6 +34,14 @@ class Stager {
     entries_[index].buffered_counts = {};
   }
 
+  /// While the output is streamed, fetches the elements of `input` that lie `bytes` further on, so that main
+  /// memory is read and written at once. That needs both to have one layout.
+  void fetch_ahead(const Operand& input, Index bytes) {
+    if (destination_.address == 0) return;
+    const Operand& output = call_.operands[output_];
+    if (same_layout(input, output)) streams_[output_].to_next_input = input.address + bytes - output.address;
+  }
+
   /// Makes the inputs of the tile at `position` ready.
   LANEWISE_NOINLINE Tile open(const PerAxis& position, const TileCounts& counts) {
     AxisSet moved = 0;

@@ -42,11 +42,13 @@ enum class Role {
 /// An operand within one tile, a matrix whose rows are contiguous.
 struct Stream {
   std::intptr_t address;
-  Index pitch;         // Bytes from row to row.
-  Index column_mask;   // 0 if the row repeats its first batch. It takes the place of a branch.
-  Index field_pitch;   // Bytes from one field of a record to the next.
-  Index first_offset;  // What to add to the elements of an index operand.
-  bool streaming;      // The output is too large to be worth caching.
+  Index pitch;          // Bytes from row to row.
+  Index column_mask;    // 0 if the row repeats its first batch. It takes the place of a branch.
+  Index field_pitch;    // Bytes from one field of a record to the next.
+  Index first_offset;   // What to add to the elements of an index operand.
+  bool streaming;       // The output is too large to be worth caching.
+  Index to_next_input;  // If not 0, the bytes from an element that is streamed to one that is worth
+                        // prefetching.
 
   Stream() = default;  // Unset, as tables of streams are large.
   LANEWISE_INLINE Stream(std::intptr_t start, Index row_pitch, Index mask = -1, Index between_fields = 0)
@@ -55,7 +57,8 @@ struct Stream {
         column_mask(mask),
         field_pitch(between_fields),
         first_offset(0),
-        streaming(false) {}
+        streaming(false),
+        to_next_input(0) {}
 
   LANEWISE_INLINE Stream field(std::size_t i) const {
     return {address + static_cast<Index>(i) * field_pitch, pitch, column_mask};

@@ -47,7 +47,8 @@ struct Store {
 
   template <class A>
   LANEWISE_INLINE auto writer(const Stream* streams) const {
-    return putting(Put<A>{streams[index].address, streams[index].pitch, streams[index].streaming});
+    return putting(Put<A>{streams[index].address, streams[index].pitch, streams[index].streaming,
+                          streams[index].to_next_input});
   }
 
   template <class A>
@@ -55,6 +56,7 @@ struct Store {
     std::intptr_t address;
     Index pitch;
     bool streaming;
+    Index to_next_input;
 
     LANEWISE_INLINE T* target(const auto& at) const {
       return reinterpret_cast<T*>(address + at.row * pitch) + at.column;
@@ -63,6 +65,7 @@ struct Store {
     LANEWISE_INLINE void operator()(const auto& at, auto x) const {
       if constexpr (SameBits<A, T> && AnyBatch<decltype(x)>) {
         if (streaming) [[unlikely]] {
+          if (to_next_input != 0) prefetch(reinterpret_cast<std::intptr_t>(target(at)) + to_next_input);
           if (lane_count<A>(at.count) == lanes<A> && xsimd::is_aligned(target(at)))
             return stream_bits(target(at), x);
         }
