@@ -49,5 +49,19 @@ TEST_CASE("tee stores once, however often its operation reads") {
   }
 }
 
+TEST_CASE("a short last panel is not written in full") {
+  // The panels take two axes that are no neighbours in the bias's order, but are in that of the output.
+  constexpr Index size = Index{2} * 1001 * 3 * 4;
+  const auto permuted = [](float* data) { return lw::view(data, {2, 1001, 3, 2, 2}).transpose(0, 1); };
+  const float bias[] = {1, 1, 3, 3};
+  std::vector<float> x(2 * size, 5), y(2 * size, 777);
+  lw::layer_norm(lw::view(bias, {2, 2}) + permuted(x.data()), 1, 0, permuted(y.data()),
+                 {.axes = {3, 4}, .eps = 0});
+  Index wrong = 0;
+  for (Index i = 0; i < 2 * size; ++i)
+    wrong += y[static_cast<std::size_t>(i)] != (i >= size ? 777.0f : bias[i % 4] - 2);
+  CHECK(wrong == 0);
+}
+
 }  // namespace
 }  // namespace lanewise_test

@@ -36,6 +36,20 @@ TEST_CASE("backward passes of tiny and of huge data stay in range") {
   }
 }
 
+TEST_CASE("a flat block of huge values takes a huge gamma") {
+  const Problem problem{.shape = {1, 3, 68}, .groups = 3};
+  for_each_call({"layer_norm_backward", "group_norm_backward", "batch_norm_train_backward"}, problem,
+                [&](Call& call) {
+                  if (format(call.kernel.types.input).highest < 1e38L ||
+                      format(call.kernel.types.output).highest < 1e38L)
+                    return;
+                  call.set("x", 2e38L)
+                      .set("gamma", 1e38L)
+                      .set("dy", repeat({1e-20L, -1e-20L, 3e-20L, 0}, problem.shape));
+                  CHECK(runs_accurately(call));
+                });
+}
+
 TEST_CASE("backward passes take x and dy in different layouts") {
   Random random = seeded("mixed layouts");
   const std::initializer_list<std::string_view> passes = {"group_norm_backward", "batch_norm_train_backward",

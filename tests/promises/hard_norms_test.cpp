@@ -51,7 +51,7 @@ TEST_CASE("norms of a constant block give exactly beta") {
 
 TEST_CASE("gamma over the deviation may be out of range where the result is not") {
   for (const auto& [spread, gamma] :
-       {std::pair{1e-11L, 1e30L}, {1e11L, 1e-30L}, {1e-40L, 1e20L}, {1e37L, 1e37L}}) {
+       {std::pair{1e-11L, 1e30L}, {1e11L, 1e-30L}, {1e-44L, 1e33L}, {1e37L, 1e37L}}) {
     Problem problem = rows(3, 68);
     problem.eps = 0;
     const auto check = [&](Call& call) {

@@ -57,14 +57,15 @@ inline AxisList sort_axes(AxisSet set, const PerAxis& extents, const Index* stri
 }
 
 /// Sorts the axes of `set`, then merges neighbours that every one of `operands` steps through evenly.
-/// The inner axis of such a pair takes over all their positions in `extents`.
+/// The inner axis of such a pair takes over all their positions in `extents`. The axis `apart` is merged with
+/// none.
 inline AxisList collapse_axes(const Call& call, OperandSet operands, AxisSet set, PerAxis& extents,
-                              const Index* order) {
+                              const Index* order, int apart = no_axis) {
   AxisList list = sort_axes(set, extents, order);
   int merged = 0;
   for (int i = 1; i < list.size; ++i) {
     const int outer = list.axes[merged], inner = list.axes[i];
-    bool even = true;
+    bool even = outer != apart && inner != apart;
     for (const int index : Members{operands}) {
       const Index* strides = call.operands[index].strides;
       even &= strides[outer] == strides[inner] * extents[inner];

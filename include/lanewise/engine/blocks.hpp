@@ -61,7 +61,9 @@ class BlockRunner {
     for (const int axis : Members{axes_}) {  // The outputs need not allow what was merged for the inputs.
       if (extents_[axis] != call_.extents[axis]) return false;
     }
-    return (varying_axes(call_, passes_.per_element.held) & axes_) == 0;
+    // Statistics that are not held would be staged with the tile, before they are known.
+    const OperandSet held = passes_.per_element.held;
+    return (held >> reducer_.statistics & 1) != 0 && (varying_axes(call_, held) & axes_) == 0;
   }
 
   /// Unless a panel is so large that the next would leave the caches before its turn.
@@ -124,8 +126,7 @@ class BlockRunner {
       extents[panels_.axis] = panels_.step;
       Grid grid(call_, passes_.per_element,
                 (axes_ | 1u << panels_.axis | 1u << panels_.inner_axis) & call_.all_axes(), extents,
-                panels_.shared ? panels_.workers : 1);
-      grid.shape.ragged_axis = panels_.tile.ragged_axis;
+                panels_.shared ? panels_.workers : 1, panels_.tile.ragged_axis);
       Pass looking_ahead = reducer_.reads;
       if (!streaming && panels_.blocks() * call_.size(axes_) <= 4 * thread_grain)
         looking_ahead.written_next = passes_.per_element.written;
@@ -134,7 +135,7 @@ class BlockRunner {
       fetch_next_panel(writes);
       for_each_panel([&](const Panel& panel) {
         finish(reduce_panel(reads, panel, states), panel);
-        grid.shorten(panels_.axis, panel.length);
+        grid.shorten(panel.length);
         if (panels_.shared) {
           run_grid(call_, passes_.per_element, grid, panel.origin, panels_.workers,
                    [&](Stager& own) { aim(own, panel); });

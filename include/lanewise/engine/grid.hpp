@@ -38,12 +38,14 @@ class Grid {
  public:
   using Visit = FunctionRef<void(const PerAxis&, const TileCounts&)>;
 
-  /// Tiles the `axes` of `extents`.
-  Grid(const Call& call, const Pass& pass, AxisSet axes, const PerAxis& extents, int workers)
+  /// Tiles the `axes` of `extents`, of which `ragged_axis` may be shortened later.
+  Grid(const Call& call, const Pass& pass, AxisSet axes, const PerAxis& extents, int workers,
+       int ragged_axis = no_axis)
       : extents_(extents) {
+    shape.ragged_axis = ragged_axis;
     const OperandSet operands = pass.operands | call.tee_operands();
     const Operand& lead = *leading_operand(call, pass.written != 0 ? pass.written : operands, axes);
-    loops_ = collapse_axes(call, operands, axes, extents_, lead.strides);
+    loops_ = collapse_axes(call, operands, axes, extents_, lead.strides, ragged_axis);
     for (const int axis : loops_) steps_[axis] = 1;
     steps_[no_axis] = 1;
 
@@ -72,8 +74,10 @@ class Grid {
     if (taken > 1) loops_.move(loops_.inner(taken), 0);
   }
 
-  /// Leaves only the first `extent` positions of an axis. The axis must have been declared ragged.
-  void shorten(int axis, Index extent) { extents_[axis] = extent; }
+  /// Leaves only the first `extent` positions of the ragged axis, if there is one.
+  void shorten(Index extent) {
+    if (shape.ragged_axis != no_axis) extents_[shape.ragged_axis] = extent;
+  }
 
   Index elements() const { return loops_.positions(extents_); }
 

@@ -24,10 +24,26 @@ struct Mapping {
   Outer outer = {};
 
   Pass pass() const {
-    Pass result{this,    &by_rows,        nullptr, source.operands() | target.operands() | outer.operands(),
-                written, outer.operands()};
+    Pass result = pass_with(&by_rows);
     if constexpr (!std::is_same_v<Outer, NothingHeld>) result.by_columns = &by_columns;
     return result;
+  }
+
+  /// For calls so unusual that small code matters more than speed.
+  Pass rare_pass() const
+    requires std::same_as<Outer, NothingHeld>
+  {
+    return pass_with(&compactly);
+  }
+
+  Pass pass_with(Pass::Kernel kernel) const {
+    return {this,    kernel,          nullptr, source.operands() | target.operands() | outer.operands(),
+            written, outer.operands()};
+  }
+
+  LANEWISE_KERNEL static void compactly(const void* program, const Tile& tile) {
+    const auto& self = *static_cast<const Mapping*>(program);
+    self.write_columns(tile, self.outer.template reader<A>(tile.streams));
   }
 
   LANEWISE_LOOP static void by_rows(const void* program, const Tile& tile) {

@@ -19,7 +19,7 @@ inline bool goes_round(Index items, int workers) { return items >= 4 * workers |
 /// so that the next call finds it there.
 inline Index pieces_per_worker(Index elements, int workers) {
   const Index pieces = elements / (workers * 4 * thread_grain);
-  return pieces < 4 ? 1 : lesser(pieces, 16);
+  return pieces < 4 ? 1 : lesser(pieces, 8);
 }
 
 /// Like `parallel_for`, for items that hold so many `elements` in all, but each thread's range comes in

@@ -127,8 +127,8 @@ void batch_norm_train(const X& x, const Gamma& gamma, const Beta& beta, Y&& y, R
   const auto blocks = reduce<Deviations<A>>(call, axes, input, finish);
   const auto to_xhat =
       formula([](const BatchStatistics<A>& batch) { return batch.to_xhat; }, blocks.statistics);
-  blocks.run(per_channel_affine<A>(call, to_xhat, input, scale, shift, output).pass(),
-             blocks.per_block(to_running, unzip(means, variances)).pass());
+  run_per_channel(call, blocks, rule, to_xhat, input, scale, shift, output,
+                  blocks.per_block(to_running, unzip(means, variances)).pass());
 }
 
 /// The gradients of `batch_norm_train`, given that of its result. `dy` broadcasts to `x`; `dgamma` and

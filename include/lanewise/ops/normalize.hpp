@@ -17,8 +17,7 @@ struct Standardizer {
   Batch<A> factor;
   Batch<A> bias;
 
-  Batch<A> operator()(Batch<A> x) const { return multiply_add(deviation(x), factor, bias); }
-  Batch<A> deviation(Batch<A> x) const { return multiply_add(x, scale, offset); }
+  Batch<A> operator()(Batch<A> x) const { return multiply_add(multiply_add(x, scale, offset), factor, bias); }
 
   /// The same function with a factor between 1/2 and 1, as far as `scale` and `offset` can take the rest.
   /// Other numbers can then be multiplied into the factor without leaving the range.
@@ -56,6 +55,9 @@ class Epsilon {
     check_eps(operation, eps);
     root_ = static_cast<A>(std::sqrt(eps));
   }
+
+  /// Whether `1 / sqrt(eps)` is in range, and with it every inverse deviation.
+  bool bounds_inverse() const { return root_ >= 4 * least_normal<A>; }
 
   /// Beyond this scale, `eps` would overflow, and the data count for nothing beside it.
   Batch<A> largest_useful_scale() const { return scale_to_unit(Batch<A>(root_ * power_of_two<A, -30>)); }
@@ -178,23 +180,28 @@ struct Normalized {
   }
 };
 
-/// A block's function for `per_channel_affine`.
+/// A block's function for `run_per_channel`.
 template <class A>
 Standardizer<A> foldable(const ToUnitVariance<A>& rule, const Deviations<A>& state) {
   auto result = rule(state).balanced();
-  // Only a flat block can be left with a large factor, and it needs none.
+  // A flat block may be left with a large factor, and needs none.
   result.factor = select(state.squares == A{0}, state.squares, result.factor);
   return result;
 }
 
-/// The pass `y = xhat * gamma + beta`, with parameters that are folded into the statistics.
+/// Runs a reduction with the pass `y = xhat * gamma + beta`, whose parameters are folded into the node
+/// `to_xhat`.
 template <class A>
-auto per_channel_affine(const Call& call, const auto& statistics, const auto& x, const auto& gamma,
-                        const auto& beta, const auto& y) {
-  const auto compose = [](const Standardizer<A>& to_xhat, Batch<A> factor, Batch<A> shift) {
-    return to_xhat.then(factor, shift);
+void run_per_channel(const Call& call, const auto& blocks, const ToUnitVariance<A>& rule, const auto& to_xhat,
+                     const auto& x, const auto& gamma, const auto& beta, const auto& y,
+                     const Pass& over_blocks = {}) {
+  const auto compose = [](const Standardizer<A>& function, Batch<A> factor, Batch<A> shift) {
+    return function.then(factor, shift);
   };
-  return mapping_with<A>(call, formula(compose, statistics, gamma, beta), Invoke{}, y, x);
+  const auto folded = mapping_with<A>(call, formula(compose, to_xhat, gamma, beta), Invoke{}, y, x);
+  // Without `eps`, subnormal data leave a factor that may be too large to take `gamma`.
+  const auto apart = mapping<A>(call, formula(Normalized{}, to_xhat, x, gamma, beta), y);
+  blocks.run(rule.eps.bounds_inverse() ? folded.pass() : apart.rare_pass(), over_blocks);
 }
 
 /// Normalizes bound operands over `axes`.
@@ -207,7 +214,7 @@ void normalize(AnyCall auto& call, AxisSet axes, double eps, const X& x, const G
   if constexpr (PerChannel) {
     const auto blocks =
         reduce<State>(call, axes, x, [rule](const State& state) { return foldable(rule, state); });
-    blocks.run(per_channel_affine<A>(call, blocks.statistics, x, gamma, beta, y).pass(), {});
+    run_per_channel(call, blocks, rule, blocks.statistics, x, gamma, beta, y);
   } else {
     reduce<State>(call, axes, x, rule).map(Normalized{}, y, x, gamma, beta);
   }

@@ -35,26 +35,20 @@ struct BlockSlope {
   }
 };
 
-/// The same for one channel, with all that is constant in it multiplied out.
+/// The same for one channel, with what is constant in the block multiplied out.
 template <class A>
 struct ChannelSlope {
-  Batch<A> scale;
-  Batch<A> offset;
-  Batch<A> of_dy;
-  Batch<A> of_deviation;
-  Batch<A> rest;
+  Standardizer<A> correction;  // Takes `x` to what is added to `g`.
+  Batch<A> gamma;
+  Batch<A> factor;
 
   /// The block's `to_xhat` must be balanced.
-  static ChannelSlope of(const BlockSlope<A, Standardizer<A>>& block, Batch<A> gamma) {
-    const auto inner = block.to_xhat.then(block.minus_projection, block.minus_mean);
-    const auto& factor = block.to_xhat.factor;
-    return {inner.scale, inner.offset, opaque(gamma * factor), opaque(inner.factor * factor),
-            opaque(inner.bias * factor)};
+  static ChannelSlope of(const BlockSlope<A, Standardizer<A>>& block, Batch<A> weight) {
+    return {block.to_xhat.then(block.minus_projection, block.minus_mean), weight, block.to_xhat.factor};
   }
 
   Batch<A> operator()(Batch<A> x, Batch<A> dy) const {
-    return opaque(multiply_add(dy, of_dy, multiply_add(multiply_add(x, scale, offset), of_deviation, rest)) *
-                  scale);
+    return opaque(opaque(multiply_add(dy, gamma, correction(x)) * factor) * correction.scale);
   }
 };
 
