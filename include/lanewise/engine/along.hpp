@@ -80,7 +80,8 @@ struct Along {
                                   parameters...);
     };
     auto whole = static_cast<Index>(static_cast<std::size_t>(elements) / Batch<A>::size);
-    const Index chained = Kind == Fold::rare ? 0 : whole & -4;
+    // A short row is one chain, as merging four would take longer than it saves.
+    const Index chained = Kind == Fold::rare || whole < chain_steps ? 0 : whole & -4;
     auto total = Monoid::start();
     if constexpr (Kind != Fold::rare) {
       assign(total, fold_rounds<Monoid>(chained / 4, [&](Index begin, Index end) LANEWISE_LAMBDA {

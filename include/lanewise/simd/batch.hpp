@@ -25,8 +25,9 @@
 #endif
 
 // A kernel is one function with everything inlined, the user's lambdas included. Processors overlap long
-// chains of operations far better if the code interleaves them, which on x86 g++ does only when asked.
-#if defined(__GNUC__) && !defined(__clang__) && defined(__OPTIMIZE__)
+// chains of operations far better if the code interleaves them, which on x86 g++ does only when asked. With
+// fewer registers than AVX-512 has, that gains nothing.
+#if defined(__GNUC__) && !defined(__clang__) && defined(__OPTIMIZE__) && defined(LANEWISE_AVX512)
 #define LANEWISE_KERNEL __attribute__((flatten))
 #define LANEWISE_LOOP __attribute__((flatten, noinline, optimize("schedule-insns", "sched-pressure")))
 #elif defined(__GNUC__)
