@@ -10,6 +10,11 @@ namespace lanewise::inline LANEWISE_ISA::detail {
 
 using Address = std::intptr_t;
 
+LANEWISE_INLINE void copy_bytes(Address target, Address source, Index bytes) {
+  std::memcpy(reinterpret_cast<void*>(target), reinterpret_cast<const void*>(source),
+              static_cast<std::size_t>(bytes));
+}
+
 /// A matrix whose strides are in bytes.
 struct Plane {
   Address address;

@@ -21,11 +21,6 @@ struct RowList {
   }
 };
 
-LANEWISE_INLINE void copy_bytes(Address target, Address source, Index bytes) {
-  std::memcpy(reinterpret_cast<void*>(target), reinterpret_cast<const void*>(source),
-              static_cast<std::size_t>(bytes));
-}
-
 /// Calls `copy(to, from, fetch)` for each row. `fetch(offset)` asks for a byte of a later one, but leaves a
 /// target that is written in order to the processor.
 LANEWISE_INLINE void for_each_row(RowList target, RowList source, Index count, Index bytes,
