@@ -109,7 +109,7 @@ class ProductBatch {
   void transpose() {
     std::swap(first_.a, first_.b);
     std::swap(first_.rows, first_.columns);
-    for (Plane* plane : {&first_.a.plane, &first_.b.plane, &first_.c.plane}) *plane = transposed(*plane);
+    for (Plane* plane : {&first_.a.plane, &first_.b.plane, &first_.c.plane}) *plane = plane->transposed();
     for (int i = 0; i < rank_; ++i) std::swap(axes_[i].a, axes_[i].b);
   }
 
@@ -122,9 +122,9 @@ class ProductBatch {
     StoredProduct<A> part = first_;
     part.rows = part_begin(first_.rows, down, row + 1) - top;
     part.columns = left_edge(column + 1) - left;
-    part.a.plane = from_corner(part.a.plane, top, 0);
-    part.b.plane = from_corner(part.b.plane, 0, left);
-    part.c.plane = from_corner(part.c.plane, top, left);
+    part.a.plane = part.a.plane.from(top, 0);
+    part.b.plane = part.b.plane.from(0, left);
+    part.c.plane = part.c.plane.from(top, left);
     return part;
   }
 

@@ -4,8 +4,6 @@
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
-inline Plane transposed(Plane x) { return {x.address, x.column_stride, x.row_stride}; }
-
 /// A matrix of the arithmetic type. Strides are in elements; both are positive, and one of them is 1.
 template <class A>
 struct Matrix {

@@ -8,10 +8,6 @@
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
-inline Plane from_corner(Plane x, Index row, Index column) {
-  return {x.address + row * x.row_stride + column * x.column_stride, x.row_stride, x.column_stride};
-}
-
 /// A `PlaneCopy` that converts, by way of the arithmetic type.
 template <class To, class From, class A>
 void convert_plane(Plane target, Plane source, Index rows, Index columns) {
@@ -65,11 +61,11 @@ struct StoredMatrix {
                          A* buffer) const {
     if (is_usable()) return in_place<const A>(row, column);
     const bool by_rows = magnitude(plane.column_stride) <= magnitude(plane.row_stride);
-    const Plane source = from_corner(plane, row, column);
+    const Plane source = plane.from(row, column);
     if (!by_rows) std::swap(rows, columns);
     const Matrix<const A> copy{buffer, columns, 1};
     const Index source_step = std::exchange(step, step == 0 ? 0 : rows * columns * size);
-    copy_matrices(read, copy.plane(), step, by_rows ? source : transposed(source), source_step,
+    copy_matrices(read, copy.plane(), step, by_rows ? source : source.transposed(), source_step,
                   step == 0 ? 1 : count, rows, columns);
     return by_rows ? copy : copy.transposed();
   }
@@ -129,7 +125,7 @@ LANEWISE_NOINLINE void multiply_in_blocks(StoredProduct<A> p, const BatchAxis& r
 
   const auto multiply_block = [&](Index count, Index top, Index left) {
     const Index height = lesser(p.rows - top, rows), width = lesser(p.columns - left, columns);
-    const Plane home = from_corner(p.c.plane, top, left);
+    const Plane home = p.c.plane.from(top, left);
     const Matrix<A> sums = stages_c ? Matrix<A>{c.data(), width, 1} : p.c.template in_place<A>(top, left);
     const Index step = stages_c ? height * width * Index{sizeof(A)} : run.c;
     if (stages_c && p.beta != 0)
@@ -142,7 +138,7 @@ LANEWISE_NOINLINE void multiply_in_blocks(StoredProduct<A> p, const BatchAxis& r
       BatchAxis part{count, run.a, run.b, step};
       MatrixProduct<A> block{{}, {}, sums, height, width, length, p.alpha, front == 0 ? p.beta : 1};
       if (p.direct != nullptr &&
-          p.direct(from_corner(p.a.plane, top, front), from_corner(p.b.plane, front, left), block, part))
+          p.direct(p.a.plane.from(top, front), p.b.plane.from(front, left), block, part))
         continue;
       block.a = p.a.blocks(top, front, height, length, count, part.a, a.data());
       block.b = p.b.blocks(front, left, length, width, count, part.b, b.data());

@@ -2,6 +2,7 @@
 
 #include <lanewise/engine/binder.hpp>
 #include <lanewise/expr/functions.hpp>
+#include <lanewise/ops/transposition.hpp>
 
 namespace lanewise::inline LANEWISE_ISA {
 
@@ -12,6 +13,16 @@ struct Options {
 
 namespace detail {
 
+void run_copy(AnyCall auto& call, const auto& copy) { run_pass(call, copy.pass()); }
+
+/// From a view to another of the same type.
+template <class A, class T>
+void run_copy(Call& call, const Mapping<A, Slot<T>, Store<T>>& copy) {
+  isolate(call, [&call, pass = copy.pass()] {
+    if (!transpose_directly(call, pass)) run_pass(call, pass);
+  });
+}
+
 template <Input Source, Sink Target>
 void evaluate(const char* operation, const Source& source, Target& target, const Executor& on) {
   const Dims* target_shape = sink_shape(target);
@@ -21,7 +32,7 @@ void evaluate(const char* operation, const Source& source, Target& target, const
     const auto from = bind_argument(binder, source);
     using To = decltype(bind_output(binder, target));
     require_numbers<Boolean<decltype(from)> && !Viewable<Target> && !std::is_same_v<To, Discard>>();
-    run_pass(call, copying(call, from, bind_output(binder, target)).pass());
+    run_copy(call, copying(call, from, bind_output(binder, target)));
   });
 }
 

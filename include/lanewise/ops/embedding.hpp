@@ -12,15 +12,14 @@ namespace detail {
 inline bool look_up_directly(const Call& call, const Plane& table, const Index* rows, int output) {
   const Operand& target = call.operands[output];
   const OperandSet written = OperandSet{1} << output;
-  const Index size = target.element_size, width = call.extents[call.rank - 1];
-  PerAxis extents = call.extents;
-  const AxisList leading = collapse_axes(call, written, call.all_axes() >> 1, extents, no_strides);
-  if (leading.size > 1 || table.column_stride != size || (width > 1 && target.strides[call.rank - 1] != size))
+  const RowMatrix matrix(call, written);
+  const Index size = target.element_size, count = matrix.rows, width = matrix.width;
+  if (!matrix.exists || table.column_stride != size ||
+      (width > 1 && target.strides[matrix.column_axis] != size))
     return false;
-  const Index count = extents[leading.inner()];
   parallel_for(
       call.on, count, row_workers(call.on, count, width),
-      [address = target.address, pitch = target.strides[leading.inner()], table, rows, bytes = width * size,
+      [address = target.address, pitch = target.strides[matrix.row_axis], table, rows, bytes = width * size,
        streaming = should_stream(call, Pass{.operands = written, .written = written})](Index begin,
                                                                                        Index end) {
         copy_rows({address + begin * pitch, pitch}, {table.address, table.row_stride, rows + begin},

@@ -25,9 +25,12 @@ namespace detail {
 /// The indices that make another thread worth waking.
 inline constexpr Index index_grain = 8192;
 
-/// How many threads are worth starting for `count` scattered rows.
+/// The work on `count` scattered rows, as a number of contiguous elements.
+inline Index row_cost(Index count, Index width) { return count * (width + 16); }
+
+/// How many threads are worth starting for them.
 inline int row_workers(const Executor& on, Index count, Index width) {
-  return workers_for(on, count * (width + 16), thread_grain);
+  return workers_for(on, row_cost(count, width), thread_grain);
 }
 
 /// The rows of a table that some indices name, checked, in row-major order.
@@ -36,12 +39,17 @@ class RowNumbers {
   /// Stands for the padding index.
   static constexpr Index padding = -1;
 
+  /// The order that the indices are required to have.
+  enum class Order { any, ascending };
+
   template <Expression Indices>
   RowNumbers(const char* operation, const Indices& indices, Index table_rows,
-             const EmbeddingGradOptions& options)
+             const EmbeddingGradOptions& options, Order order = Order::any)
       : count(shape_of(operation, indices).product()), rows_(count) {
-    with_indices(operation, indices, options.on,
-                 [&](const auto* values, Index) { resolve_all(operation, values, table_rows, options); });
+    with_indices(operation, indices, options.on, [&](const auto* values, Index) {
+      resolve_all(operation, values, table_rows, options);
+      if (order == Order::ascending) require_ascending(operation, values);
+    });
   }
 
   template <Expression Indices>
@@ -54,6 +62,15 @@ class RowNumbers {
   Index count;
 
  private:
+  template <Integral T>
+  void require_ascending(const char* operation, const T* indices) const {
+    for (Index i = 1; i < count; ++i) {
+      require(indices[i - 1] <= indices[i], operation,
+              "the indices are not sorted: ", widen_index(indices[i]), " follows ",
+              widen_index(indices[i - 1]));
+    }
+  }
+
   template <Integral T>
   void resolve_all(const char* operation, const T* indices, Index table_rows,
                    const EmbeddingGradOptions& options) {

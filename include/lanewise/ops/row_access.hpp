@@ -10,11 +10,27 @@ namespace lanewise::inline LANEWISE_ISA::detail {
 /// Asks for `count` elements of a row, which should span at most 128 bytes. Kernels do so for a later row as
 /// they work on the same columns of the present one: asking for a whole row at once stalls the processor.
 LANEWISE_INLINE void prefetch_columns(const Plane& plane, Index row, Index column, Index count) {
-  const Address first = plane.address + row * plane.row_stride + column * plane.column_stride;
+  const Address first = plane.address_of(row, column);
   prefetch(first);
   if (count > max_lanes) prefetch(first + count / 2 * plane.column_stride);
   prefetch(first + count * plane.column_stride - 1);
 }
+
+/// A call as a matrix whose rows are the positions on all axes but the last, unless some of `operands` do not
+/// step through those evenly.
+struct RowMatrix {
+  RowMatrix(const Call& call, OperandSet operands) {
+    PerAxis extents = call.extents;
+    const AxisList leading = collapse_axes(call, operands, call.all_axes() >> 1, extents, no_strides);
+    exists = leading.size <= 1;
+    row_axis = leading.inner(), column_axis = call.rank - 1;
+    rows = extents[row_axis], width = extents[column_axis];
+  }
+
+  bool exists;
+  int row_axis, column_axis;
+  Index rows, width;
+};
 
 /// A bound expression, with all its rows in one tile.
 template <class Source>
@@ -72,16 +88,13 @@ void with_rows(const char* operation, const Rows& rows, const Dims& shape, const
     Call call(operation, shape, on);
     const auto source = bind_numbers(call, given);
     if (shape.product() == 0) return true;
-    const int last = call.rank - 1;
-    PerAxis extents = call.extents;
-    const AxisList leading =
-        collapse_axes(call, source.operands(), call.all_axes() & ~(1u << last), extents, no_strides);
-    bool usable = leading.size <= 1 && call.tee_count == 0;
+    const RowMatrix matrix(call, source.operands());
+    bool usable = matrix.exists && call.tee_count == 0;
     for (int i = 0; i < call.count; ++i)
       usable &= call.operands[i].role == Role::index || !overlap(output, call.operands[i].footprint);
     if (!usable) return false;
-    const TileShape tile{{leading.inner(), no_axis, no_axis, last},
-                         {extents[leading.inner()], 1, 1, extents[last]}};
+    const TileShape tile{{matrix.row_axis, no_axis, no_axis, matrix.column_axis},
+                         {matrix.rows, 1, 1, matrix.width}};
     const Pass pass{.operands = source.operands()};
     body(SourceRows(call, source, Stager(call, pass, tile).open({}, tile.most)));
     return true;
@@ -111,12 +124,12 @@ class TableRows {
   LANEWISE_INLINE T* open(Index row) const {
     if (!is_strided()) [[likely]]
       return table_.at<T>(row, 0);
-    move(buffered(), stored(row));
+    move(buffered(), table_.from(row, 0));
     return buffer_.data();
   }
 
   LANEWISE_INLINE void close(Index row) const {
-    if (is_strided()) move(stored(row), buffered());
+    if (is_strided()) move(table_.from(row, 0), buffered());
   }
 
  private:
@@ -124,9 +137,6 @@ class TableRows {
 
   bool is_strided() const { return table_.column_stride != size; }
   Plane buffered() const { return {reinterpret_cast<Address>(buffer_.data()), 0, size}; }
-  Plane stored(Index row) const {
-    return {table_.address + row * table_.row_stride, 0, table_.column_stride};
-  }
 
   LANEWISE_NOINLINE void move(Plane target, Plane source) const {
     copy_plane<Carrier<sizeof(T)>>(target, source, 1, width_);

@@ -105,7 +105,7 @@ class RowSums {
     const Entries entries = entries_;
     const Index width = source_.width;
     // A small batch is likely to be in cache.
-    const Index ahead = entries.count * (width + 16) < 131072 ? 0 : rows_ahead(width * Index{sizeof(T)});
+    const Index ahead = row_cost(entries.count, width) < 131072 ? 0 : rows_ahead(width * Index{sizeof(T)});
     const Loops loops{source_.template reader<A>(),
                       source_.prefetcher(),
                       entries.positions,

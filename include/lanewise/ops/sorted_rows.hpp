@@ -85,19 +85,13 @@ class SortedRows {
   template <Expression Indices, Expression Positions>
   SortedRows(const char* operation, const Indices& sorted, const Positions& positions, Index batch,
              Index table_rows, const EmbeddingGradOptions& options)
-      : rows_(operation, sorted, table_rows, options), positions_(rows_.count) {
+      : rows_(operation, sorted, table_rows, options, RowNumbers::Order::ascending), positions_(rows_.count) {
     require(shape_of(operation, positions) == shape_of(operation, sorted), operation, "positions has shape ",
             shape_of(operation, positions), ", not ", shape_of(operation, sorted));
     for_each_index(operation, positions, options.on, [=, list = positions_.data()](Index i, auto position) {
       require(static_cast<std::uint64_t>(position) < static_cast<std::uint64_t>(batch), operation,
               "position ", position, " is out of range for ", batch, " gradients");
       list[i] = static_cast<Index>(position);
-    });
-    with_indices(operation, sorted, options.on, [=](const auto* values, Index count) {
-      for (Index i = 1; i < count; ++i) {
-        require(values[i - 1] <= values[i], operation, "the indices are not sorted: ", widen_index(values[i]),
-                " follows ", widen_index(values[i - 1]));
-      }
     });
     drop_padding(options);
     if (options.out_of_range == OutOfRange::wrap) sort(options.on);
