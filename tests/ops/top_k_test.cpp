@@ -31,6 +31,38 @@ TEMPLATE_TEST_CASE("top_k gives the start of a stable sort", "", std::int8_t, st
   }
 }
 
+TEMPLATE_TEST_CASE("top_k of many short lines gives the start of a stable sort of each", "", std::int8_t,
+                   std::int64_t, float, lw::bfloat16) {
+  constexpr lw::Index lines = 3 * 47;
+  for (const lw::Index length : {1, 2, 3, 7, 18, 40, 300}) {
+    for (const Spread spread : spreads) {
+      const bool largest = (length + static_cast<int>(spread)) % 2 == 1;
+      const std::vector<TestType> data = draw<TestType>(static_cast<std::size_t>(lines * length), spread);
+      const auto by_rows = lw::view(data, {3, 47, length});
+      for (const auto& x : {by_rows, by_rows.flip(1), lw::view(data, {3, length, 47}).transpose(1, 2)}) {
+        for (const lw::Index k : {1, 2, 7}) {
+          if (k > length) continue;
+          CAPTURE(length, spread, largest, k, x.strides());
+          lw::Tensor<TestType> values({3, 47, k});
+          lw::Tensor<std::size_t> indices({3, 47, k});
+          lw::top_k(x, values, indices, {.largest = largest, .on = lw::threads(1 + k % 2)});
+          std::size_t wrong = 0;
+          for (lw::Index i = 0; i < lines; ++i) {
+            std::vector<TestType> line;
+            for (lw::Index n = 0; n < length; ++n) line.push_back(x(i / 47, i % 47, n));
+            std::vector<std::size_t> order = stable_order(widen(line), largest);
+            order.resize(static_cast<std::size_t>(k));
+            const std::vector<TestType> best(values.data() + i * k, values.data() + (i + 1) * k);
+            wrong += !std::equal(order.begin(), order.end(), indices.data() + i * k);
+            wrong += !same_bits(best, pick(line, order));
+          }
+          REQUIRE(wrong == 0);
+        }
+      }
+    }
+  }
+}
+
 TEST_CASE("top_k works along any axis of a strided view") {
   const std::vector<float> data = draw<float>(37 * 50 * 42, Spread::around_zero);
   const auto x = lw::view(data, {37, 50, 42}).flip(0).slice(2, 1, 42, 2);

@@ -3,6 +3,7 @@
 #include <lanewise/core/view.hpp>
 #include <lanewise/engine/saved_input.hpp>
 #include <lanewise/engine/sharing.hpp>
+#include <lanewise/engine/sort_across.hpp>
 #include <lanewise/engine/sort_select.hpp>
 
 namespace lanewise::inline LANEWISE_ISA {
@@ -21,8 +22,9 @@ template <class T>
 struct Lines {
   Lines(const View<T>& x, int axis)
       : data(x.data()), length(x.shape()[axis]), stride(x.strides()[axis]), outer(x.layout()) {
-    outer.shape.erase(axis);
-    outer.strides.erase(axis);
+    for (int other = x.rank() - 1; other >= 0; --other) {
+      if (other == axis || outer.shape[other] == 1) outer.shape.erase(other), outer.strides.erase(other);
+    }
   }
 
   LANEWISE_INLINE T* operator[](Index line) const {
@@ -34,33 +36,52 @@ struct Lines {
     return outer.shape.empty() ? start : start + line * outer.strides[0];
   }
 
+  /// The elements from one line to the next within a run.
+  Index spacing() const { return outer.shape.empty() ? 0 : outer.strides.back(); }
+
+  /// Cuts `count` lines from `first` on into runs that are evenly spaced, and calls `body(skipped, run)`.
+  LANEWISE_INLINE void for_each_run(Index first, Index count, const auto& body) const {
+    for (Index done = 0, run = 0; done < count; done += run) {
+      run = count == 1 ? 1 : lesser(count - done, outer.shape.back() - (first + done) % outer.shape.back());
+      body(done, run);
+    }
+  }
+
   T* data;
   Index length;
   Index stride;
   Layout outer;
 };
 
-/// Copies `count` lines from `first` on to the rows of `buffer`. Neighbouring lines often share cache lines,
-/// so those that are evenly spaced go together.
+/// Copies `count` lines from `first` on to the rows of `target`. Neighbouring lines often share cache lines,
+/// so they go together.
 template <class T>
-void gather_lines(const Lines<const T>& lines, Index first, Index count, T* buffer, Index pitch) {
+void gather_lines(const Lines<const T>& lines, Index first, Index count, Plane target) {
   constexpr Index size = sizeof(T);
-  const bool is_single = lines.outer.shape.empty();
-  const Index extent = is_single ? 1 : lines.outer.shape.back();
-  const Index spacing = extent > 1 ? lines.outer.strides.back() * size : 0;
-  for (Index done = 0, run = 0; done < count; done += run) {
-    run = lesser(count - done, extent - (first + done) % extent);
-    copy_plane<Carrier<sizeof(T)>>(
-        {reinterpret_cast<Address>(buffer + done * pitch), pitch * size, size},
-        {reinterpret_cast<Address>(lines[first + done]), spacing, lines.stride * size}, run, lines.length);
-  }
+  lines.for_each_run(first, count, [&](Index skipped, Index run) {
+    const Plane to = target.from(skipped, 0);
+    const Plane from{reinterpret_cast<Address>(lines[first + skipped]), lines.spacing() * size,
+                     lines.stride * size};
+    if (to.column_stride == size) return copy_plane<Carrier<sizeof(T)>>(to, from, run, lines.length);
+    copy_plane<Carrier<sizeof(T)>>(to.transposed(), from.transposed(), lines.length, run);
+  });
 }
 
-/// Calls `emit(line, elements, positions)` with the positions of the best `k` of each line, best first.
+/// What is selected from `count` lines. Both matrices have a column for each, and rows `pitch` apart.
+template <class T>
+struct Selection {
+  Index first_line;
+  Index count;
+  const T* elements;
+  const Index* positions;  // Of the best `k`, best first.
+  Index pitch;
+};
+
+/// Calls `emit` with the `Selection` of every line.
 template <class T>
 class TopK {
  public:
-  using Emit = FunctionRef<void(Index line, const T* elements, const Index* positions)>;
+  using Emit = FunctionRef<void(const Selection<T>&)>;
 
   TopK(const Lines<const T>& lines, Index k, const TopKOptions& options)
       : lines_(lines),
@@ -73,16 +94,30 @@ class TopK {
     const int workers = workers_for(options_.on, count * greater(lines_.length, 64), grain);
     // Too few lines to share out evenly are taken one by one, each by all threads.
     const bool by_chunks = chunks_ >= workers && !goes_round(count, workers);
-    parallel_for(options_.on, count, by_chunks ? 1 : workers,
-                 [&](Index begin, Index end) { run(begin, end, emit); });
+    parallel_for(options_.on, count, by_chunks ? 1 : workers, [&](Index begin, Index end) {
+      const bool is_across = ColumnSelector<T>::suits(end - begin, lines_.length, k_, lines_.spacing() == 1);
+      is_across ? run_across(begin, end, emit) : run_along(begin, end, emit);
+    });
   }
 
  private:
   using Score = typename KeyOrder<T>::Score;
 
   static constexpr Index grain = 16384;
+  static constexpr Index size = sizeof(T);
 
-  void run(Index begin, Index end, Emit emit) const {
+  void run_across(Index begin, Index end, Emit emit) const {
+    const ColumnSelector<T> selector(lines_.length, k_);
+    const Index pitch = selector.pitch;
+    for (Index line = begin; line < end; line += pitch) {
+      const Index count = lesser(pitch, end - line);
+      gather_lines(lines_, line, count, {reinterpret_cast<Address>(selector.elements()), size, pitch * size});
+      selector.select_from(count, options_.largest);
+      emit({line, count, selector.elements(), selector.positions(), pitch});
+    }
+  }
+
+  void run_along(Index begin, Index end, Emit emit) const {
     const bool is_strided = lines_.stride != 1 && lines_.length > 1;
     const Index pitch = lines_.length + 16;
     const Index together = lesser(greater((Index{1} << 20) / pitch, 1), 16);
@@ -93,15 +128,17 @@ class TopK {
       const T* elements = lines_[line];
       if (is_strided) {
         const Index slot = (line - begin) % together;
-        if (slot == 0) gather_lines(lines_, line, lesser(together, end - line), buffer.data(), pitch);
+        if (slot == 0)
+          gather_lines(lines_, line, lesser(together, end - line),
+                       {reinterpret_cast<Address>(buffer.data()), pitch * size, size});
         elements = &buffer[slot * pitch];
       }
       if (chunks_ > 1) {
         select_by_chunks(elements, selector, positions.data());
-        emit(line, elements, positions.data());
+        emit({line, 1, elements, positions.data(), 1});
       } else {
         selector.select_from(elements, lines_.length, options_.largest);
-        emit(line, elements, selector.positions());
+        emit({line, 1, elements, selector.positions(), 1});
       }
     }
   }
@@ -131,6 +168,34 @@ class TopK {
   Index chunks_;
   const TopKOptions& options_;
 };
+
+template <class T, class Value, class Position>
+void store_selection(const Selection<T>& selection, const Lines<Value>& values,
+                     const Lines<Position>& indices) {
+  const Index pitch = selection.pitch, k = values.length;
+  const Index value_stride = values.stride, value_spacing = values.spacing();
+  const Index index_stride = indices.stride, index_spacing = indices.spacing();
+  values.for_each_run(selection.first_line, selection.count, [&](Index skipped, Index run) {
+    const T* const elements = selection.elements + skipped;
+    const Index* const positions = selection.positions + skipped;
+    Value* const first_value = values[selection.first_line + skipped];
+    Position* const first_index = indices[selection.first_line + skipped];
+    const auto put = [&](Index line, Index i) LANEWISE_LAMBDA {
+      const Index position = positions[i * pitch + line];
+      Value& value = first_value[line * value_spacing + i * value_stride];
+      if constexpr (std::is_same_v<Value, T>) {  // Keeps the payload of a NaN.
+        value = elements[position * pitch + line];
+      } else {
+        value = convert_value<Value>(elements[position * pitch + line]);
+      }
+      first_index[line * index_spacing + i * index_stride] = static_cast<Position>(position);
+    };
+    for (Index i = 0; i < k; ++i) {
+      put(0, i);
+      for (Index line = 1; line < run; ++line) put(line, i);
+    }
+  });
+}
 
 /// Returns the axis.
 inline int check_top_k(const Dims& shape, const Footprint& values, const Footprint& indices,
@@ -162,18 +227,8 @@ void run_top_k(const View<const T>& x, const View<Value>& values, const View<Pos
                              axis);
   const Lines<Value> value_lines(values, axis);
   const Lines<Position> index_lines(indices, axis);
-  const Index k = value_lines.length;
-  TopK<T>(lines, k, options).run([&](Index line, const T* elements, const Index* positions) {
-    Value* value = value_lines[line];
-    Position* index = index_lines[line];
-    for (Index i = 0; i < k; ++i) {
-      if constexpr (std::is_same_v<Value, T>) {  // Keeps the payload of a NaN.
-        value[i * value_lines.stride] = elements[positions[i]];
-      } else {
-        value[i * value_lines.stride] = convert_value<Value>(elements[positions[i]]);
-      }
-      index[i * index_lines.stride] = static_cast<Position>(positions[i]);
-    }
+  TopK<T>(lines, value_lines.length, options).run([&](const Selection<T>& selection) {
+    store_selection(selection, value_lines, index_lines);
   });
 }
 
