@@ -122,10 +122,10 @@ LANEWISE_KERNEL void copy_offsets(Plane target, Plane source, Index rows, Index 
   const Batch<T> steps = lane_numbers<T>() * stride;
   for (Index row = 0; row < rows; ++row) {
     Batch<T> offsets = steps + static_cast<T>((source.address + row * source.row_stride) / size);
-    for (Index column = 0; column < columns; column += lanes<T>) {
-      store_bits(target.at<T>(row, column), offsets, lanes_for<T>(columns - column));
+    for_each_batch<T>(columns, [&, to = target.at<T>(row, 0)](Index column, auto count) {
+      store_bits(to + column, offsets, count);
       offsets += Batch<T>(stride) * T{lanes<T>};
-    }
+    });
   }
 }
 

@@ -2,8 +2,7 @@
 
 // The operations that take class labels.
 
-#include <lanewise/expr/sources.hpp>
-#include <lanewise/ops/indices.hpp>
+#include <lanewise/ops/labels.hpp>
 #include <lanewise/ops/softmax.hpp>
 #include <lanewise/ops/sum.hpp>
 
@@ -28,55 +27,6 @@ struct CrossEntropyOptions {
 };
 
 namespace detail {
-
-/// Checked labels, bound to a call whose classes are on one axis.
-class Labels {
- public:
-  template <Expression Given>
-  Labels(Call& call, const Given& labels, Index class_axis, OptionalInteger ignore)
-      : axis(normalize_axis(call.operation, class_axis, call.rank)),
-        classes(call.shape[axis]),
-        shape(checked_shape(call, shape_of(call.operation, labels), axis)),
-        classes_of_rows_(shape.product()),
-        dense_(classes_of_rows_.data(), shape),
-        all_classes_(Dims{classes}) {
-    for_each_index(call.operation, labels, call.on, [&](Index i, auto label) {
-      const bool ignored = ignore.has_value() && std::cmp_equal(label, *ignore);
-      require(ignored || static_cast<std::uint64_t>(label) < static_cast<std::uint64_t>(classes),
-              call.operation, "label ", label, " at position ", i, " is out of range for ", classes,
-              " classes");
-      classes_of_rows_[i] = ignored ? -1 : static_cast<std::int32_t>(label);
-      counted += !ignored;
-    });
-    label_ = bind_input(Binder{call, call.all_axes() & ~(1u << axis)}, dense_);
-    class_ = all_classes_.bind(Binder{call, 1u << axis});
-  }
-
-  /// Masks: the element is at its row's label; the row is not ignored.
-  auto is_label() const { return class_ == label_; }
-  auto is_counted() const { return label_ >= 0; }
-
-  const int axis;
-  const Index classes;
-  const Dims shape;
-  Index counted = 0;
-
- private:
-  static Dims checked_shape(const Call& call, const Dims& given, int class_axis) {
-    Dims expected = call.shape;
-    expected.erase(class_axis);
-    require(given == expected, call.operation, "labels has shape ", given, ", not ", expected);
-    require(call.shape[class_axis] <= highest<std::int32_t> - max_lanes, call.operation,
-            call.shape[class_axis], " classes are too many");
-    return given;
-  }
-
-  Scratch<std::int32_t> classes_of_rows_;
-  View<std::int32_t> dense_;
-  Offsets<std::int32_t> all_classes_;
-  Slot<std::int32_t, true> label_{};
-  BoundOffsets<std::int32_t> class_{};
-};
 
 /// What the loss of a row needs, from pairs of a logit and that logit if it is at the label, else 0.
 template <class A>
@@ -131,6 +81,12 @@ struct RowLoss {
   Batch<A> loss;
 };
 
+template <class A>
+struct LabelledRow {
+  ToProbability<A> to_probability;
+  Batch<A> label;
+};
+
 }  // namespace detail
 
 /// The gradient of the loss with respect to the logits, from the probabilities `p` of `K` classes: `p -
@@ -147,18 +103,18 @@ void softmax_grad(const P& p, const LabelsGiven& labels, DX&& dx, const SoftmaxG
   require_fraction(call, "alpha", options.alpha);
   const auto input = bind_numbers(call, p);
   const auto output = bind_result(call, "dx", dx);
-  const Labels rows(call, labels, options.axis, options.ignore);
   using A = RealType<decltype(input), decltype(output)>;
+  const Labels<A> rows(call, labels, options.axis, options.ignore);
 
   const auto gradient =
       [alpha = static_cast<A>(options.alpha),
        share = static_cast<A>(options.alpha / static_cast<double>(greater(rows.classes - 1, 1)))](
-          Batch<A> probability, Mask<A> is_label, Mask<A> is_counted) {
-        return select(is_counted, select(is_label, opaque(probability - A{1}) + alpha, probability - share),
+          Batch<A> label, Batch<A> probability, Batch<A> position) {
+        return select(is_counted(label),
+                      select(is_at(label, position), opaque(probability - A{1}) + alpha, probability - share),
                       Batch<A>(0));
       };
-  run_pass(call,
-           mapping<A>(call, formula(gradient, input, rows.is_label(), rows.is_counted()), output).pass());
+  run_pass(call, mapping_with<A>(call, rows.label, gradient, output, input, rows.position).pass());
 }
 
 /// Returns the cross-entropy loss of `logits` and writes its gradient, as PyTorch defines both. The
@@ -176,8 +132,8 @@ double cross_entropy(const Logits& logits, const LabelsGiven& labels, DLogits&& 
   require_fraction(call, "label_smoothing", smoothing);
   const auto input = bind_numbers(call, logits);
   const auto output = bind_result(call, "dlogits", dlogits);
-  const Labels rows(call, labels, options.axis, options.ignore);
   using A = RealType<decltype(input), decltype(output)>;
+  const Labels<A> rows(call, labels, options.axis, options.ignore);
 
   const Scratch<A> memory(rows.shape.product());
   View<A> losses(memory.data(), rows.shape);
@@ -186,25 +142,29 @@ double cross_entropy(const Logits& logits, const LabelsGiven& labels, DLogits&& 
       options.reduction == Reduction::mean ? 1 / static_cast<double>(greater(rows.counted, 1)) : 1;
   const double share = smoothing / static_cast<double>(greater(rows.classes, 1));
 
-  const auto to_pair = [](Batch<A> x, Mask<A> is_label) {
-    return Batches<A, 2>{x, select(is_label, x, Batch<A>(0))};
+  const auto to_pair = [](Batch<A> label, Batch<A> x, Batch<A> position) {
+    return Batches<A, 2>{x, select(is_at(label, position), x, Batch<A>(0))};
   };
   const auto finish = [smoothing = static_cast<A>(smoothing)](const LossTerms<A>& terms) {
     return RowLoss<A>{ToProbability<A>::from(terms.exponentials), terms.loss(smoothing)};
   };
-  const auto to_loss = [weight = static_cast<A>(weight)](const RowLoss<A>& row, Mask<A> is_counted) {
-    return select(is_counted, row.loss * weight, Batch<A>(0));
+  const auto to_loss = [weight = static_cast<A>(weight)](const RowLoss<A>& row, Batch<A> label) {
+    return select(is_counted(label), row.loss * weight, Batch<A>(0));
+  };
+  const auto with_label = [](const RowLoss<A>& row, Batch<A> label) {
+    return LabelledRow<A>{row.to_probability, label};
   };
   const auto gradient = [weight = static_cast<A>(weight), at_label = static_cast<A>(1 - smoothing + share),
-                         elsewhere = static_cast<A>(share)](const RowLoss<A>& row, Batch<A> x,
-                                                            Mask<A> is_label, Mask<A> is_counted) {
-    const auto target = select(is_label, Batch<A>(at_label), Batch<A>(elsewhere));
-    return select(is_counted, opaque((row.to_probability(x) - target) * weight), Batch<A>(0));
+                         elsewhere = static_cast<A>(share)](const LabelledRow<A>& row, Batch<A> x,
+                                                            Batch<A> position) {
+    const auto target = select(is_at(row.label, position), Batch<A>(at_label), Batch<A>(elsewhere));
+    return select(is_counted(row.label), opaque((row.to_probability(x) - target) * weight), Batch<A>(0));
   };
-  const auto blocks =
-      reduce<LossTerms<A>>(call, 1u << rows.axis, formula(to_pair, input, rows.is_label()), finish);
-  blocks.run(blocks.per_element(gradient, output, input, rows.is_label(), rows.is_counted()).pass(),
-             blocks.per_block(to_loss, loss_sink, rows.is_counted()).pass());
+  const auto blocks = reduce<LossTerms<A>>(
+      call, 1u << rows.axis, formula(to_pair, Held{}, input, rows.position), finish, rows.label);
+  const auto labelled = formula(with_label, blocks.statistics, rows.label);
+  blocks.run(mapping_with<A>(call, labelled, gradient, output, input, rows.position).pass(),
+             blocks.per_block(to_loss, loss_sink, rows.label).pass());
   return static_cast<double>(sum(losses, {.on = options.on}));
 }
 

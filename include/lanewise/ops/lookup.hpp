@@ -22,9 +22,6 @@ struct EmbeddingGradOptions {
 
 namespace detail {
 
-/// The indices that make another thread worth waking.
-inline constexpr Index index_grain = 8192;
-
 /// The work on `count` scattered rows, as a number of contiguous elements.
 inline Index row_cost(Index count, Index width) { return count * (width + 16); }
 
@@ -74,18 +71,12 @@ class RowNumbers {
   template <Integral T>
   void resolve_all(const char* operation, const T* indices, Index table_rows,
                    const EmbeddingGradOptions& options) {
-    const int workers = workers_for(options.on, count, index_grain);
-    const Scratch<Index> stops(workers);
-    parallel_for(options.on, workers, workers, [&](Index first, Index last) {
-      for (Index i = first; i < last; ++i)
-        stops[i] = resolve(indices, part_begin(count, workers, i), part_begin(count, workers, i + 1),
-                           table_rows, options);
+    const Index stop = first_stop(options.on, count, [&](Index begin, Index end) {
+      return resolve(indices, begin, end, table_rows, options);
     });
-    for (int i = 0; i < workers; ++i) {
-      if (stops[i] < part_begin(count, workers, i + 1))
-        fail(operation, "index ", widen_index(indices[stops[i]]), " at position ", stops[i],
-             " is out of range for ", table_rows, " rows");
-    }
+    if (stop < count)
+      fail(operation, "index ", widen_index(indices[stop]), " at position ", stop, " is out of range for ",
+           table_rows, " rows");
   }
 
   /// Stops at an index that names no row, and returns its position or `end`.
