@@ -38,6 +38,23 @@ struct Totals {
   }
 };
 
+/// The sums of `weight` and of `weight * value`, of a source that yields those two.
+template <class A>
+struct WeightedTotals {
+  using Lane = A;
+
+  Batches<A, 2> sums;
+
+  static WeightedTotals none() { return {Adding<A, 2>::start()}; }
+  WeightedTotals merge(const WeightedTotals& other) const { return {Adding<A, 2>::merge(sums, other.sums)}; }
+
+  LANEWISE_INLINE static WeightedTotals of(const auto& bundle) {
+    return {bundle.template fold<Adding<A, 2>>([](const auto& so_far, const Batches<A, 2>& term) {
+      return Batches<A, 2>{so_far[0] + opaque(term[0]), multiply_add(term[0], term[1], so_far[1])};
+    })};
+  }
+};
+
 /// The monoid of a sum and what its roundings lost.
 template <class A>
 struct AddingExactly {
@@ -96,8 +113,8 @@ struct CompensatedSum {
 
     LANEWISE_INLINE Batches<A, 2> operator()(const Batches<A, 2>& so_far,
                                              const Batches<A, 2>& factors) const {
-      auto [product, lost] = two_product(factors[0], factors[1]);
-      return (*this)({so_far[0], opaque(so_far[1] + lost)}, product);
+      auto [next, lost] = compensated_multiply_add(so_far[0], so_far[1], factors[0], factors[1]);
+      return {next, lost};
     }
   };
 

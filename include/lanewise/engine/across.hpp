@@ -78,7 +78,7 @@ struct Across {
     auto hold = values.holder();
     return fold_rounds<Monoid>(length, [&](Index top, Index bottom) LANEWISE_LAMBDA {
       auto chain = Monoid::start();
-      auto held = hold(Place<int, Unmasked>{0, first_column, blocks});
+      auto held = hold(Place<int, Dense>{0, first_column, blocks});
       for (Index row = top; row < bottom; ++row) {
         extend<Monoid>(chain, step, read(Place<int, decltype(held)>{row, first_column, blocks, held}), row,
                        parameters...);
@@ -114,8 +114,9 @@ struct Across {
       for (Index row = top; row < bottom; ++row) {
         all_at_once<batches>(
             [&](std::size_t i) LANEWISE_LAMBDA {
-              auto held = hold(Place<decltype(count), Unmasked>{0, column(i), count});
-              return read(Place<decltype(count), decltype(held)>{row, column(i), count, held, ahead});
+              auto held = hold(Place<decltype(count), Dense>{0, column(i), count});
+              return read(Place<decltype(count), decltype(held)>{row, column(i), count, held, ahead,
+                                                                 column(i) - first});
             },
             [&](std::size_t i, const auto& value) LANEWISE_LAMBDA {
               if constexpr (Kind != Fold::first)

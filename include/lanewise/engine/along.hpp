@@ -66,14 +66,16 @@ struct Along {
                                        const auto&... parameters) {
     auto held = hold(Place<Repeated>{row, 0, {}});
     const Ahead ahead{Kind != Fold::again && Kind != Fold::rare, 0, lead * lanes<A>};
-    const auto value_at = [&](Index i, auto count) LANEWISE_LAMBDA {
-      return read(Place<decltype(count), decltype(held)>{row, i * lanes<A>, count, held, ahead});
-    };
     const bool fetches = Kind == Fold::prepared_again && output.address != 0 && !output.streaming;
-    const auto whole_at = [&](Index i) LANEWISE_LAMBDA {
+    const auto place = [&](Index i, auto count, Index chain) LANEWISE_LAMBDA {
+      return Place<decltype(count), decltype(held)>{row, i * lanes<A>, count, held, ahead, chain * lanes<A>};
+    };
+    const auto whole_at = [&](Index i, Index chain) LANEWISE_LAMBDA {
+      auto at = place(i, Whole{}, chain);
       // Such a fold is bound by arithmetic, which leaves time to fetch the lines that will be written.
-      if (fetches) prefetch(output.address + row * output.pitch + i * (Index{lanes<A>} << output.shift));
-      return value_at(i, Whole{});
+      if (fetches && at.template starts_line<A>())
+        prefetch(output.address + row * output.pitch + i * (Index{lanes<A>} << output.shift));
+      return read(at);
     };
     const auto step_at = [&](const auto& so_far, const auto& value, Index i) LANEWISE_LAMBDA {
       return take_step<Monoid, A>(step, so_far, value, lane_numbers<BitsOf<A>>(), i * lanes<A>,
@@ -93,10 +95,10 @@ struct Along {
     // Only the last load is masked: processors do not prefetch for masked loads.
     auto rest = Monoid::start();
     if constexpr (has_long_chains<Monoid>) assign(rest, total);
-    for (Index i = chained; i < whole; ++i) assign(rest, step_at(rest, whole_at(i), i));
+    for (Index i = chained; i < whole; ++i) assign(rest, step_at(rest, whole_at(i, 0), i));
     if (const auto count = static_cast<int>(elements - whole * lanes<A>); count > 0) {
-      assign(rest,
-             select_fields<A>(first_lanes<A>(count), step_at(rest, value_at(whole, count), whole), rest));
+      assign(rest, select_fields<A>(first_lanes<A>(count), step_at(rest, read(place(whole, count, 0)), whole),
+                                    rest));
     }
     if (!has_long_chains<Monoid> && chained > 0) assign(rest, Monoid::merge(total, rest));
     assign(total, rest);

@@ -26,8 +26,7 @@ class BlockRunner {
         panels_(call,
                 reducer.reads.operands | call.tee_operands() | passes.per_element.operands |
                     passes.per_block.operands,
-                call.all_axes() & ~axes, lead_, extents_, order_, reducer.lane_total(),
-                copies_in_cache(passes)),
+                call.all_axes() & ~axes, lead_, extents_, order_, reducer.lane_total(), copies_in_cache()),
         pitch_((order_.repeat * panels_.blocks() * order_.run * reducer.lane_size + 2 * batch_bytes - 1) &
                -batch_bytes) {
     Index* strides = call.operands[reducer.statistics].strides;
@@ -37,15 +36,21 @@ class BlockRunner {
   }
 
   void run() const {
-    if (panels_.shared) return run_panels(0, panels_.count);
+    if (panels_.shared) return run_panels({0, panels_.count});
     share_out(call_.on, panels_.count, panels_.workers, call_.size(call_.all_axes()),
-              [&](Index begin, Index end) { run_panels(begin, end); });
+              [&](const Share& share) { run_panels(share); });
   }
 
  private:
-  static Index copies_in_cache(const BlockPasses& passes) {
-    if (passes.per_element.written == 0) return 0;
-    return passes.from_kept.program == nullptr ? 1 : 2;
+  /// How many arrays of a panel's size the pass that maps wants to find in cache.
+  Index copies_in_cache() const {
+    if (passes_.per_element.written == 0) return 0;
+    Index inputs = 0;
+    for (const int index : Members{reducer_.reads.operands}) {
+      const AxisSet varying = varying_axes(call_, OperandSet{1} << index);
+      inputs += (varying & axes_) != 0 && (varying & ~axes_) != 0;
+    }
+    return greater(inputs, 1) + (passes_.from_kept.program != nullptr);
   }
 
   Index state_bytes() const { return reducer_.state_fields * pitch_; }
@@ -70,10 +75,10 @@ class BlockRunner {
   void fetch_next_panel(Stager& stager) const {
     constexpr Index most_bytes = 4 << 20;
     const Index bytes = panels_.step * lead_.strides[panels_.axis];
-    if (order_.along && bytes <= most_bytes) stager.fetch_ahead(lead_, bytes);
+    if (order_.along && bytes <= most_bytes && should_fetch_ahead(call_)) stager.fetch_ahead(lead_, bytes);
   }
 
-  void run_panels(Index begin, Index end) const {
+  void run_panels(const Share& share) const {
     const Scratch<std::byte> memory(stack_bytes() + call_.operands[reducer_.statistics].fields * pitch_);
     const Records states = records(memory), statistics = states + stack_bytes();
     const auto aim = [&](Stager& stager, const Panel& panel) {
@@ -89,13 +94,15 @@ class BlockRunner {
                             {1, 1, panels_.step, panels_.inner}};
     Stager block_writes(call_, passes_.per_block, one_row);
     const auto for_each_panel = [&](FunctionRef<void(const Panel&)> reduce_and_map) {
-      for (Index index = begin; index < end; ++index) {
-        const Panel panel = panels_.locate(index, order_, extents_);
-        reduce_and_map(panel);
-        if (passes_.per_block.program == nullptr) continue;
-        aim(block_writes, panel);
-        block_writes.run(panel.origin, {1, 1, panel.length, panels_.inner});
-      }
+      share.for_each([&](Index begin, Index end) {
+        for (Index index = begin; index < end; ++index) {
+          const Panel panel = panels_.locate(index, order_, extents_);
+          reduce_and_map(panel);
+          if (passes_.per_block.program == nullptr) continue;
+          aim(block_writes, panel);
+          block_writes.run(panel.origin, {1, 1, panel.length, panels_.inner});
+        }
+      });
     };
 
     if (passes_.per_element.written == 0 || empty_) {
@@ -195,31 +202,30 @@ class BlockRunner {
   LANEWISE_NOINLINE void reduce_side_by_side(const Panel& panel, Records result) const {
     const int workers = panels_.workers;
     const Index elements = panel.blocks * call_.size(axes_);
-    const Index wanted =
-        workers * greater(pieces_per_worker(elements, workers), (workers & (workers - 1)) == 0 ? 1 : 8);
+    // Each subtree must be worth what its states cost to copy and merge.
+    const Index worthwhile = lesser(elements / greater(thread_grain, 256 * panel.slots) / workers, 16);
+    const Index wanted = workers * greater(worthwhile, (workers & (workers - 1)) == 0 ? 1 : 8);
     const Index subtrees = Index{1} << floor_log2(lesser(order_.tiles, wanted));
     const Scratch<std::byte> roots(subtrees * state_bytes());
     const auto root = [&](Index i) { return records(roots) + i * state_bytes(); };
-    const auto copy_states = [&](Records to, Records from) {
-      std::memcpy(reinterpret_cast<void*>(to.address), reinterpret_cast<void*>(from.address),
-                  static_cast<std::size_t>(state_bytes()));
-    };
-    share_out(call_.on, subtrees, workers, elements, [&](Index first, Index last) {
+    share_out(call_.on, subtrees, workers, elements, [&](const Share& share) {
       const Scratch<std::byte> stack(stack_bytes());
       Stager reads(call_, reducer_.reads, panels_.tile);
-      for (Index i = first; i < last; ++i) {
-        Index begin = 0, end = order_.tiles;
-        for (Index branch = subtrees / 2; branch > 0; branch /= 2)
-          (i & branch ? begin : end) = middle(begin, end);
-        reduce_tiles(reads, panel, begin, end, records(stack));
-        copy_states(root(i), records(stack));
-      }
+      share.for_each([&](Index first, Index last) {
+        for (Index i = first; i < last; ++i) {
+          Index begin = 0, end = order_.tiles;
+          for (Index branch = subtrees / 2; branch > 0; branch /= 2)
+            (i & branch ? begin : end) = middle(begin, end);
+          reduce_tiles(reads, panel, begin, end, records(stack));
+          copy_bytes(root(i).address, records(stack).address, state_bytes());
+        }
+      });
     });
     for (Index distance = 1; distance < subtrees; distance *= 2) {
       for (Index i = 0; i < subtrees; i += 2 * distance)
         reducer_.merge(root(i), root(i + distance), panel.slots);
     }
-    copy_states(result, root(0));
+    copy_bytes(result.address, root(0).address, state_bytes());
   }
 
   void reduce_tile(Stager& reads, const Panel& panel, Index index, Records states) const {

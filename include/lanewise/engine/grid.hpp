@@ -6,33 +6,9 @@
 #include <lanewise/engine/axes.hpp>
 #include <lanewise/engine/sharing.hpp>
 #include <lanewise/engine/stager.hpp>
-
-#if __has_include(<unistd.h>)
-#include <unistd.h>
-#endif
+#include <lanewise/engine/traffic.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
-
-/// Whether a pass moves so much that its output would leave the caches before anyone could read it.
-inline bool should_stream(const Call& call, const Pass& pass) {
-  const Index elements = call.size(call.all_axes());
-  if (elements < (1 << 20) || pass.written == 0) return false;
-#ifdef _SC_LEVEL3_CACHE_SIZE
-  static const Index cache_bytes = lesser(greater(sysconf(_SC_LEVEL3_CACHE_SIZE), 16 << 20), 32 << 20);
-#else
-  constexpr Index cache_bytes = 32 << 20;
-#endif
-  const Operand& output = call.operands[lowest_bit(pass.written)];
-  Index traffic = 0;
-  for (int i = 0; i < call.count; ++i) {
-    const Operand& operand = call.operands[i];
-    // In place, the lines are in the cache anyway.
-    if ((pass.written >> i & 1) == 0 && operand.address == output.address) return false;
-    traffic +=
-        lesser(static_cast<Index>(operand.range.end - operand.range.begin), elements * operand.element_size);
-  }
-  return traffic > cache_bytes / 8 * 7;
-}
 
 class Grid {
  public:
@@ -221,12 +197,14 @@ class Grid {
 inline void run_grid(const Call& call, const Pass& pass, const Grid& grid, const PerAxis& origin, int workers,
                      FunctionRef<void(Stager&)> prepare, bool with_tees = false) {
   const bool streaming = should_stream(call, pass);
-  share_out(call.on, grid.tiles(), workers, grid.elements(), [&](Index begin, Index end) {
+  share_out(call.on, grid.tiles(), workers, grid.elements(), [&](const Share& share) {
     Stager stager(call, pass, grid.shape, streaming);
     prepare(stager);
-    grid.walk(origin, begin, end, [&](const PerAxis& position, const TileCounts& counts) {
-      if (with_tees) run_tees(call, grid.shape, position, counts);
-      stager.run(position, counts);
+    share.for_each([&](Index begin, Index end) {
+      grid.walk(origin, begin, end, [&](const PerAxis& position, const TileCounts& counts) {
+        if (with_tees) run_tees(call, grid.shape, position, counts);
+        stager.run(position, counts);
+      });
     });
     if (streaming) finish_streaming();
   });

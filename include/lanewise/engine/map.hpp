@@ -55,8 +55,8 @@ struct Mapping {
     for (Index row = 0; row < rows; row = opaque(row + 1)) {
       auto held = hold(Place<Repeated>{row, 0, {}});
       write_row(write.put, row, width >= 16 * lanes<A> ? misalignment(tile, row) : 0, width,
-                [&](Index column, auto count) LANEWISE_LAMBDA {
-                  Place<decltype(count), decltype(held)> at{row, column, count, held};
+                [&](Index column, auto count, Index within) LANEWISE_LAMBDA {
+                  Place<decltype(count), decltype(held)> at{row, column, count, held, {}, within};
                   return write.convert(at, read(at));
                 });
     }
@@ -70,15 +70,15 @@ struct Mapping {
     if constexpr (requires { Outer::fields; }) {
       self.write_rows(tile, hold, [](Index) {});
     } else {  // A formula is evaluated into a table first.
-      const Statistics<A, decltype(hold(Place<int, Unmasked>{}))> table{{}, 0};
+      const Statistics<A, decltype(hold(Place<int, Dense>{}))> table{{}, 0};
       const Index width = tile.width, field_pitch = divide_up(width, lanes<A>) * batch_bytes | 64;
       const Scratch<std::byte> memory(Index{table.fields} * field_pitch);
-      const Stream stream{reinterpret_cast<Address>(memory.data()), 0, -1, field_pitch};
+      const Stream stream{reinterpret_cast<Address>(memory.data()), 0, 1, field_pitch};
       const auto fill = table.template writer<A>(&stream);
       self.write_rows(tile, table.template reader<A>(&stream), [&](Index row) LANEWISE_LAMBDA {
         for (Index column = 0; column < width && (row == 0 || !tile.rows_share_held); column += lanes<A>) {
           fill(Place<Whole>{0, column, {}},
-               hold(Place<int, Unmasked>{row, column, lanes_for<A>(width - column)}));
+               hold(Place<int, Dense>{row, column, lanes_for<A>(width - column)}));
         }
       });
     }
@@ -91,7 +91,7 @@ struct Mapping {
     const Index rows = tile.rows, width = tile.width;
     for (Index column = 0; column < width; column = opaque(column + lanes<A>)) {
       const int count = lanes_for<A>(width - column);
-      auto held = hold(Place<int, Unmasked>{0, column, count});
+      auto held = hold(Place<int, Dense>{0, column, count});
       for (Index row = 0; row < rows; ++row) {
         Place<int, decltype(held)> at{row, column, count, held, {true, 32, 0}};
         write(at, read(at));
@@ -106,18 +106,19 @@ struct Mapping {
     for (Index row = 0; row < rows; row = opaque(row + 1)) {
       begin_row(row);
       write_row(write.put, row, tile.destination.streaming ? lesser(misalignment(tile, row), width) : 0,
-                width, [&](Index column, auto count) LANEWISE_LAMBDA {
-                  auto held = hold(Place<decltype(count), Unmasked>{row, column, count});
-                  Place<decltype(count), decltype(held)> at{row, column, count, held};
+                width, [&](Index column, auto count, Index within) LANEWISE_LAMBDA {
+                  auto held = hold(Place<decltype(count), Dense>{row, column, count});
+                  Place<decltype(count), decltype(held)> at{row, column, count, held, {}, within};
                   return write.convert(at, read(at));
                 });
     }
   }
 
-  /// The elements before the first aligned batch of an output row.
+  /// The elements before the first aligned store of an output row. Those of 16 bits are stored two batches at
+  /// a time.
   LANEWISE_INLINE static Index misalignment(const Tile& tile, Index row) {
     const Destination& to = tile.destination;
-    return -(to.address + row * to.pitch) >> to.shift & (lanes<A> - 1);
+    return -(to.address + row * to.pitch) >> to.shift & ((to.shift == 1 ? 2 : 1) * lanes<A> - 1);
   }
 
   LANEWISE_INLINE static void put_two(const auto& put, Index row, Index column, const auto& first,
@@ -131,22 +132,25 @@ struct Mapping {
     }
   }
 
-  /// Puts `value(column, count)` along a row, starting with a batch of `partial` elements. One loop does both
-  /// ends.
-  LANEWISE_INLINE static void write_row(const auto& put, Index row, Index partial, Index width,
+  /// Puts `value(column, count, within)` along a row, starting with a `head` of elements in partial batches.
+  /// One loop does both ends.
+  LANEWISE_INLINE static void write_row(const auto& put, Index row, Index head, Index width,
                                         const auto& value) {
-    for (Index column = 0;; partial = width - column) {
-      if (const auto count = static_cast<int>(partial); count > 0)
-        put(Place<int>{row, column, count}, value(column, count));
-      for (column += partial; column <= width - 4 * lanes<A>; column = opaque(column + 4 * lanes<A>)) {
-        const auto make = [&](Index i) LANEWISE_LAMBDA { return value(column + i * lanes<A>, Whole{}); };
+    for (Index column = 0, partial = head;; partial = width - column) {
+      for (int count; partial > 0; partial -= count, column += count) {
+        count = lanes_for<A>(partial);
+        put(Place<int>{row, column, count}, value(column, count, 0));
+      }
+      for (; column <= width - 4 * lanes<A>; column = opaque(column + 4 * lanes<A>)) {
+        const auto make = [&](Index i)
+                              LANEWISE_LAMBDA { return value(column + i * lanes<A>, Whole{}, i * lanes<A>); };
         // No store stands between the operations of these, so they can be interleaved.
         auto a = make(0), b = make(1), c = make(2), d = make(3);
         put_two(put, row, column, a, b);
         put_two(put, row, column + 2 * lanes<A>, c, d);
       }
       for (; column <= width - lanes<A>; column = opaque(column + lanes<A>))
-        put(Place<Whole>{row, column, {}}, value(column, Whole{}));
+        put(Place<Whole>{row, column, {}}, value(column, Whole{}, 0));
       if (column == width) break;
     }
   }

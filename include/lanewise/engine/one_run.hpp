@@ -69,7 +69,7 @@ class OneRun {
     alignas(batch_bytes) std::byte states[StateFields * batch_bytes], statistics[RecordFields * batch_bytes];
     const Records state{reinterpret_cast<Address>(states), batch_bytes};
     const Records record{reinterpret_cast<Address>(statistics), batch_bytes};
-    streams_[reducer.statistics] = {record.address, 0, -1, record.pitch};
+    streams_[reducer.statistics] = {record.address, 0, 1, record.pitch};
     const auto reduce_and_map = [&](const Pass& per_element) LANEWISE_LAMBDA {
       const Tile tile{streams_.entries, 1, length_};
       reducer.along(reducer.reads.program, tile, 0, state);

@@ -30,8 +30,7 @@ struct Panels {
   bool shared = false;  // There are too few to go round, so all threads work on each.
   TileShape tile;
 
-  /// The pass that maps needs so many `copies` of a panel in cache: 2 with what is kept, 0 if there is no
-  /// such pass.
+  /// The pass that maps needs so many `copies` of a panel in cache, or 0 if there is no such pass.
   Panels(const Call& call, OperandSet operands, AxisSet kept, const Operand& lead, PerAxis& extents,
          const BlockOrder& order, Index lane_total, Index copies) {
     const bool maps = copies > 0;
@@ -76,7 +75,10 @@ struct Panels {
         count = lines * per_line;
       }
     }
-    shared = !goes_round(count, workers) && order.tiles > 1 && step * size >= (maps ? 4 : 2) * thread_grain;
+    // Panels that outgrow the caches of a core are shared in any case, which evens out the threads.
+    const bool large = step * size >= 32 * thread_grain * workers;
+    shared = workers > 1 && order.tiles > 1 &&
+             (large || (!goes_round(count, workers) && step * size >= (maps ? 4 : 2) * thread_grain));
     shape_tile(order, extents);
   }
 

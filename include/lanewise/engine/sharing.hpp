@@ -15,38 +15,64 @@ inline constexpr Index thread_grain = 16384;
 /// Whether whole items keep all threads busy. If not, they are better taken in turn, each by all threads.
 inline bool goes_round(Index items, int workers) { return items >= 4 * workers || items % workers == 0; }
 
-/// Into how many pieces a thread's share of `elements` is cut. One that fits the cache of a core stays whole,
-/// so that the next call finds it there.
-inline Index pieces_per_worker(Index elements, int workers) {
-  const Index pieces = elements / (workers * 4 * thread_grain);
-  return pieces < 4 ? 1 : lesser(pieces, 8);
-}
-
-/// Like `parallel_for`, for items that hold so many `elements` in all, but each thread's range comes in
-/// pieces. A thread that has finished its own takes those that others have not begun, since cores differ in
-/// speed.
-LANEWISE_NOINLINE inline void share_out(const Executor& executor, Index count, int workers, Index elements,
-                                        FunctionRef<void(Index begin, Index end)> body) {
-  const Index pieces = workers > 1 ? lesser(pieces_per_worker(elements, workers), count / workers) : 1;
-  if (pieces <= 1) return parallel_for(executor, count, workers, body);
-
-  // Each thread runs its first piece itself, so its scratch memory is ready after one call.
-  struct alignas(64) Progress {
-    std::atomic<Index> begun{1};
+/// The items that one thread gets. Cores differ in speed, so it works through its own range from the front,
+/// and then helps its neighbours from the back of theirs. The boundaries thus move little from call to call,
+/// and most items are found in the same core's cache.
+class Share {
+ public:
+  struct alignas(8) Range {
+    std::int32_t begin;
+    std::int32_t end;
   };
-  const Scratch<Progress> memory(workers);
-  for (int i = 0; i < workers; ++i) new (&memory[i]) Progress;
-  parallel_for(executor, workers, workers, [=, progress = memory.data()](Index first, Index last) {
-    const auto run = [&](Index owner, Index turn) {
-      const Index piece = owner * pieces + turn;
-      body(part_begin(count, workers * pieces, piece), part_begin(count, workers * pieces, piece + 1));
-    };
-    for (Index own = first; own < last; ++own) run(own, 0);
-    for (Index i = 0; i < workers; ++i) {
-      const Index owner = (first + i) % workers;
-      for (Index turn; (turn = progress[owner].begun.fetch_add(1, std::memory_order_relaxed)) < pieces;)
-        run(owner, turn);
+
+  /// What nobody has begun of one thread's range.
+  struct alignas(64) Left {
+    std::atomic<Range> range;
+  };
+
+  /// Calls `body(begin, end)` for runs of items.
+  LANEWISE_NOINLINE void for_each(FunctionRef<void(Index begin, Index end)> body) const {
+    body(begin, end);
+    for (int i = 0; i < lesser(workers, 4); ++i) {
+      std::atomic<Range>& range = left[(own + i) % workers].range;
+      for (Range seen = range.load(std::memory_order_relaxed); seen.begin < seen.end;) {
+        const std::int32_t size = seen.end - seen.begin;
+        const auto wanted = static_cast<std::int32_t>(lesser(greater(size / 2, fewest), size));
+        const std::int32_t cut = i == 0 ? seen.begin + wanted : seen.end - wanted;
+        const Range front{seen.begin, cut}, back{cut, seen.end};
+        const Range taken = i == 0 ? front : back, rest = i == 0 ? back : front;
+        if (!range.compare_exchange_weak(seen, rest, std::memory_order_relaxed)) continue;
+        body(taken.begin, taken.end);
+        seen = rest;
+      }
     }
+  }
+
+  Index begin;  // Of the items that no other thread takes. So its scratch memory is ready after one call.
+  Index end;
+  Left* left = nullptr;
+  int workers = 0;
+  Index own = 0;
+  Index fewest = 1;  // Items that are worth taking.
+};
+
+/// Gives up to `workers` threads a share of `count` items, which hold so many `elements` in all.
+LANEWISE_NOINLINE inline void share_out(const Executor& executor, Index count, int workers, Index elements,
+                                        FunctionRef<void(const Share&)> body) {
+  if (workers == 1 || count < 2 * workers || count > INT32_MAX || elements < 2 * thread_grain * workers)
+    return parallel_for(executor, count, workers, [=](Index begin, Index end) { body({begin, end}); });
+
+  const auto halves = [=](Index half) {
+    return static_cast<std::int32_t>(part_begin(count, workers, half / 2) +
+                                     (half & 1) * (count / workers / 2));
+  };
+  const Scratch<Share::Left> memory(workers);
+  for (Index i = 0; i < workers; ++i)
+    new (&memory[i]) Share::Left{Share::Range{halves(2 * i + 1), halves(2 * i + 2)}};
+  const Index fewest = greater(count / (elements / (thread_grain / 2)), 1);
+  parallel_for(executor, workers, workers, [=, left = memory.data()](Index first, Index last) {
+    for (Index own = first; own < last; ++own)
+      body({halves(2 * own), halves(2 * own + 1), left, workers, own, fewest});
   });
 }
 

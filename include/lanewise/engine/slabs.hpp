@@ -15,13 +15,16 @@ class Slabs {
         steps_(call.extents),
         loops_(sort_axes(axes, call.extents, order)) {
     for (int axis = 0; axis < call.rank; ++axis) counts[axis] = 1;
-    Index size = greater(call.size(call.all_axes() & ~axes), 1);
-    for (int depth = 0; depth < loops_.size; ++depth) {
-      const int axis = loops_.inner(depth);
+    // A few slabs go round best if they are of one size, and their number is a power of two.
+    const Index total = call.size(call.all_axes());
+    Index wanted = greater(divide_up(total, elements), total < 2 * thread_grain ? 1 : 2);
+    if (wanted < 16) wanted = Index{1} << floor_log2(2 * wanted - 1);
+    for (const int axis : loops_) {
+      const Index extent = call.extents[axis];
       const Index for_prefetchers = order[axis] == 0 ? 1 : shortest_run / magnitude(order[axis]);
-      steps_[axis] = greater(lesser(greater(elements / size, for_prefetchers), call.extents[axis]), 1);
-      counts[axis] = divide_up(call.extents[axis], steps_[axis]);
-      size *= steps_[axis];
+      steps_[axis] = greater(lesser(greater(divide_up(extent, wanted), for_prefetchers), extent), 1);
+      counts[axis] = divide_up(extent, steps_[axis]);
+      wanted = steps_[axis] > 1 ? 1 : divide_up(wanted, greater(extent, 1));
     }
   }
 
@@ -44,7 +47,7 @@ class Slabs {
       }
     };
     if (!goes_round(total, workers)) return run_slabs(0, total);
-    share_out(call_.on, total, workers, elements, run_slabs);
+    share_out(call_.on, total, workers, elements, [&](const Share& share) { share.for_each(run_slabs); });
   }
 
   PerAxis counts;  // Of slabs along each axis.

@@ -32,7 +32,7 @@ class FewRows {
       const bool fits =
           along == no_axis || operand.strides[along] == (held >> index & 1 ? 0 : operand.element_size);
       usable &= fits && operand.role != Role::index;
-      streams[index] = {operand.address, operand.strides[row_axis], -1, operand.field_pitch};
+      streams[index] = {operand.address, operand.strides[row_axis], 1, operand.field_pitch};
     }
   }
 
@@ -87,7 +87,7 @@ inline bool reduce_few_rows(const Call& call, AxisSet axes, const Reducer& reduc
   const Scratch<std::byte> memory(record_bytes + rows * kept_pitch);
   const Records states{reinterpret_cast<Address>(memory.data()), pitch}, statistics = states + state_bytes;
   for (const int index : Members{kept}) matrix.streams[index] = {states.address + record_bytes, kept_pitch};
-  matrix.streams[reducer.statistics] = {statistics.address, size, -1, pitch};
+  matrix.streams[reducer.statistics] = {statistics.address, size, 1, pitch};
 
   matrix.run_tees();
   const Tile tile = matrix.tile(rows, width);

@@ -34,7 +34,7 @@ class Stager {
     entries_[index].buffered_counts = {};
   }
 
-  /// While the output is streamed, fetches the elements of `input` that lie `bytes` further on, so that main
+  /// While the output is written, fetches the elements of `input` that lie `bytes` further on, so that main
   /// memory is read and written at once. That needs both to have one layout.
   void fetch_ahead(const Operand& input, Index bytes) {
     if (destination_.address == 0) return;
@@ -106,9 +106,12 @@ class Stager {
     return strides;
   }
 
-  /// What the buffer holds of a tile: one row if all are alike, one batch of a row that repeats a value.
+  /// What the buffer holds of a tile: one row if all are alike, one group of a row that repeats a value.
   static TileCounts buffer_counts(const Entry& entry, TileCounts counts) {
-    if (entry.mode == Mode::splat) counts = {counts[0], 1, 1, max_lanes};
+    if (entry.mode == Mode::splat) {
+      const Index batches = divide_up(counts[1] * counts[2] * counts[3], max_lanes);
+      counts = {counts[0], 1, 1, lesser(batches, group_size) * max_lanes};
+    }
     if (entry.strides[0] == 0) counts[0] = 1;
     return counts;
   }
@@ -151,8 +154,8 @@ class Stager {
         // cache's sets.
         const Index pitch = (dense_strides(shape.most, operand.element_size)[0] + 63) / 64 * 64 | 64;
         entry.mode = Mode::kept;
-        streams_[index] = {0, shape.keeps ? pitch : 0, shape.keeps ? -1 : 0};
-        size = shape.most[0] * streams_[index].pitch;
+        streams_[index] = {0, shape.keeps ? pitch : 0, shape.keeps ? 1 : 0};
+        size = shape.keeps ? shape.most[0] * pitch : group_size * batch_bytes;
       } else if (staged_ >> index & 1) {
         const bool masked = operand.role == Role::repeating || operand.role == Role::index;
         entry.mode = masked && (uniform & ~pass_.held) >> index & 1 ? Mode::splat : Mode::gather;
@@ -185,7 +188,7 @@ class Stager {
     const Index first_offset =
         operand.role == Role::index ? std::exchange(address, 0) / operand.element_size : 0;
     Stream& stream = streams_[index];
-    stream = {buffer, counts[0] > 1 ? dense[0] : 0, entry.mode == Mode::splat ? 0 : -1, stream.field_pitch};
+    stream = {buffer, counts[0] > 1 ? dense[0] : 0, entry.mode == Mode::splat ? 0 : 1, stream.field_pitch};
     stream.first_offset = first_offset;
 
     // If the outermost axis repeats the rest, a buffer for more repeats will do, and one is copied to the
@@ -208,8 +211,7 @@ class Stager {
       copy_strided(operand.copy, operand.element_size, {target, dense.entries},
                    {address + field * entry.field_pitch, entry.strides.entries}, once.entries, tile_rank);
       for (Index done = repeats ? dense[outermost] : size; done < size; done *= 2) {
-        std::memcpy(reinterpret_cast<void*>(target + done), reinterpret_cast<void*>(target),
-                    static_cast<std::size_t>(lesser(done, size - done)));
+        copy_bytes(target + done, target, lesser(done, size - done));
       }
     }
   }

@@ -112,6 +112,23 @@ auto zip(const Nodes&... nodes) {
   return formula([](auto... x) { return std::array{x...}; }, nodes...);
 }
 
+/// A bound node that an earlier pass has left in cache, so that prefetching it would only take time.
+template <class Node>
+struct Cached : Node {
+  template <class A>
+  LANEWISE_INLINE auto reader(const Stream* streams) const {
+    return [read = Node::template reader<A>(streams)](auto at) LANEWISE_LAMBDA {
+      at.ahead = {};
+      return read(at);
+    };
+  }
+};
+
+template <class Node>
+Cached<Node> cached(const Node& node) {
+  return {node};
+}
+
 /// The node for what a kernel has evaluated outside its inner loop.
 struct Held : Lazy {
   using Value = float;

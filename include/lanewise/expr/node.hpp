@@ -31,7 +31,7 @@ using OperandSet = std::uint64_t;
 
 enum class Role {
   input,
-  repeating,  // An input that is read through the column mask.
+  repeating,  // An input that may repeat one value along a row without being copied in full.
   output,
   update,  // An output that is read first.
   tee,     // An output that the expression around it then reads.
@@ -43,30 +43,29 @@ enum class Role {
 struct Stream {
   std::intptr_t address;
   Index pitch;          // Bytes from row to row.
-  Index column_mask;    // 0 if the row repeats its first batch. It takes the place of a branch.
+  Index column_step;    // 1, or 0 if the row repeats its first group. It takes the place of a branch.
   Index field_pitch;    // Bytes from one field of a record to the next.
   Index first_offset;   // What to add to the elements of an index operand.
   bool streaming;       // The output is too large to be worth caching.
-  Index to_next_input;  // If not 0, the bytes from an element that is streamed to one that is worth
-                        // prefetching.
+  Index to_next_input;  // If not 0, the bytes from an element of an output to one that is worth prefetching.
 
   Stream() = default;  // Unset, as tables of streams are large.
-  LANEWISE_INLINE Stream(std::intptr_t start, Index row_pitch, Index mask = -1, Index between_fields = 0)
+  LANEWISE_INLINE Stream(std::intptr_t start, Index row_pitch, Index step = 1, Index between_fields = 0)
       : address(start),
         pitch(row_pitch),
-        column_mask(mask),
+        column_step(step),
         field_pitch(between_fields),
         first_offset(0),
         streaming(false),
         to_next_input(0) {}
 
   LANEWISE_INLINE Stream field(std::size_t i) const {
-    return {address + static_cast<Index>(i) * field_pitch, pitch, column_mask};
+    return {address + static_cast<Index>(i) * field_pitch, pitch, column_step};
   }
 };
 
-/// Marks a place at which no operand needs its column mask.
-struct Unmasked {};
+/// Marks a place at which no operand repeats.
+struct Dense {};
 
 /// How far beyond a place its operands are prefetched, if at all. Processors follow a stream neither into
 /// the next page nor down a column.
@@ -85,6 +84,9 @@ struct Ahead {
 template <class T>
 inline constexpr T nothing = {};
 
+/// Kernels take up to so many neighbouring batches, a group, in one step.
+inline constexpr int group_size = 4;
+
 /// The batch that starts at one row and column of a tile, and what the kernel holds in registers for it.
 template <class Count, class Held = Whole>
 struct Place {
@@ -93,6 +95,18 @@ struct Place {
   Count count;
   const Held& held = nothing<Held>;
   Ahead ahead = {};
+  Index within = 0;  // The columns from the start of its group. Compilers fold this constant into addresses.
+
+  template <class T>
+  LANEWISE_INLINE T* locate(std::intptr_t address, Index pitch, Index column_step) const {
+    return reinterpret_cast<T*>(address + row * pitch) + (column - within) * column_step + within;
+  }
+
+  /// Whether one prefetch for each cache line is this place's to make.
+  template <class T>
+  LANEWISE_INLINE bool starts_line() const {
+    return within * Index{sizeof(T)} % 64 == 0;
+  }
 };
 
 /// Shapes combined by NumPy's rules.
@@ -128,14 +142,13 @@ struct Slot : Lazy {
   template <class A>
   LANEWISE_INLINE auto reader(const Stream* streams) const {
     return [address = streams[index].address, pitch = streams[index].pitch,
-            step = streams[index].column_mask &
-                   Index{sizeof(T)}]<class Count, class Held>(const Place<Count, Held>& at) LANEWISE_LAMBDA {
-      constexpr bool masked = Repeats && !std::is_same_v<Held, Unmasked>;
-      const auto* source = reinterpret_cast<const T*>(address + at.row * pitch +
-                                                      at.column * (masked ? step : Index{sizeof(T)}));
-      at.ahead.fetch(source, pitch);
-      return load<A>(source, at.count);
-    };
+            step = streams[index].column_step]<class Count, class Held>(const Place<Count, Held>& at)
+               LANEWISE_LAMBDA {
+                 constexpr bool repeats = Repeats && !std::is_same_v<Held, Dense>;
+                 const T* source = at.template locate<const T>(address, pitch, repeats ? step : 1);
+                 if (at.template starts_line<T>()) at.ahead.fetch(source, pitch);
+                 return load<A>(source, at.count);
+               };
   }
 };
 

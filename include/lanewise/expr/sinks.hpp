@@ -57,6 +57,7 @@ struct Store {
     Index pitch;
     bool streaming;
     Index to_next_input;
+    bool large = streaming || to_next_input != 0;  // One test for both.
 
     LANEWISE_INLINE T* target(const auto& at) const {
       return reinterpret_cast<T*>(address + at.row * pitch) + at.column;
@@ -64,20 +65,27 @@ struct Store {
 
     LANEWISE_INLINE void operator()(const auto& at, auto x) const {
       if constexpr (SameBits<A, T> && AnyBatch<decltype(x)>) {
-        if (streaming) [[unlikely]] {
-          if (to_next_input != 0) prefetch(reinterpret_cast<std::intptr_t>(target(at)) + to_next_input);
-          if (lane_count<A>(at.count) == lanes<A> && xsimd::is_aligned(target(at)))
-            return stream_bits(target(at), x);
-        }
+        put_bits(target(at), x, at.count);
+      } else {
+        store(target(at), x, at.count);
       }
-      store(target(at), x, at.count);
     }
 
     LANEWISE_INLINE void operator()(const Place<Whole>& at, std::same_as<Batch<float>> auto first,
                                     Batch<float> second) const
       requires Half<T>
     {
-      store_halves<half_format<T>>(reinterpret_cast<std::uint16_t*>(target(at)), first, second);
+      put_bits(target(at), pack_halves<half_format<T>>(first, second), Whole{});
+    }
+
+    template <class Lane>
+    LANEWISE_INLINE void put_bits(T* to, Batch<Lane> x, auto count) const {
+      if (large) [[unlikely]] {
+        if (to_next_input != 0) prefetch(reinterpret_cast<std::intptr_t>(to) + to_next_input);
+        if (streaming && lane_count<Lane>(count) == lanes<Lane> && xsimd::is_aligned(to))
+          return stream_bits(to, x);
+      }
+      store_bits(to, x, count);
     }
   };
 };

@@ -69,6 +69,7 @@ class ParameterPartials {
         pairs_(over_slabs(call_, slabs, axes), wanted_ ? call.all_axes() : 0, 0) {}
 
   /// Sums a slab's `terms` into its place.
+  template <Accumulator State>
   void collect(Call& slab, const PerAxis& place, const PerAxis& origin, const auto& terms) const {
     if (!wanted_) return;
     const auto target = Statistics<A, Pair>::add_to(slab);
@@ -77,7 +78,7 @@ class ParameterPartials {
       operand.address += axes >> axis & 1 ? origin[axis] * operand.strides[axis]
                                           : place[axis] * std::exchange(operand.strides[axis], 0);
     }
-    reduce<Totals<A, 2>>(slab, slab.all_axes() & ~axes, terms, JustSums{}).store(target);
+    reduce<State>(slab, slab.all_axes() & ~axes, terms, JustSums{}).store(target);
   }
 
   template <class Target>
@@ -126,8 +127,8 @@ void normalize_backward(Call& call, AxisSet axes, AxisSet spatial, double eps, c
       return Shape{rule(state), rule.weight(state)};
     }
   };
-  const auto to_terms = [](const Shape& shape, auto input, auto incoming) {
-    return Pair{incoming, opaque(incoming * shape.to_xhat(input))};
+  const auto to_terms = [](const Shape& shape, auto input, auto incoming, auto factor) {
+    return Pair{affine(incoming, factor), shape.to_xhat(input)};
   };
   const auto times_gamma = [](const Pair& terms, auto factor) {
     return Pair{affine(terms[0], factor), affine(terms[1], factor)};
@@ -141,7 +142,7 @@ void normalize_backward(Call& call, AxisSet axes, AxisSet spatial, double eps, c
   isolate(call, [&] {
     const OperandSet gradients = (dgamma.operands() | dbeta.operands()) & call.written;
     // Enough blocks in a slab that its partial sums are few beside it.
-    const Index slab_size = greater(65536, 32 * call.size(axes & varying_axes(call, gradients)));
+    const Index slab_size = greater(131072, 32 * call.size(axes & varying_axes(call, gradients)));
     const Slabs slabs(call, kept, leading_operand(call, x.operands(), call.all_axes())->strides, slab_size);
     ParameterPartials<A> partials(call, slabs, gradients);
 
@@ -149,7 +150,6 @@ void normalize_backward(Call& call, AxisSet axes, AxisSet spatial, double eps, c
       const Temporary<A, Shape> shapes(slab, kept, x.operands());
       reduce<State>(slab, axes, x, to_shape).store(shapes.statistics);
 
-      const auto terms = formula(to_terms, Held{}, x, dy);
       if constexpr (PerChannel) {
         const AxisSet channels = slab.all_axes() & ~spatial;
         // Repeated for each channel, the statistics let groups and their channels be walked as one axis.
@@ -159,10 +159,11 @@ void normalize_backward(Call& call, AxisSet axes, AxisSet spatial, double eps, c
         slab.without(spatial, [&] {
           run_pass(slab, mapping<A>(slab, shapes.statistics, channel_shapes.statistics).pass());
         });
-        reduce<Totals<A, 2>>(slab, spatial, terms, JustSums{}, channel_shapes.statistics)
+        reduce<WeightedTotals<A>>(slab, spatial, formula(to_terms, Held{}, cached(x), dy, Absent{}),
+                                  JustSums{}, channel_shapes.statistics)
             .store(channel_sums.statistics);
         slab.without(spatial, [&] {
-          partials.collect(slab, place, origin, channel_sums.statistics);
+          partials.template collect<Totals<A, 2>>(slab, place, origin, channel_sums.statistics);
           const auto to_channel_slope = [=](const Pair& sums, const Shape& shape, Batch<A> factor) {
             return ChannelSlope<A>::of(to_slope(sums, shape), factor);
           };
@@ -172,9 +173,10 @@ void normalize_backward(Call& call, AxisSet axes, AxisSet spatial, double eps, c
         run_pass(slab, mapping_with<A>(slab, slopes.statistics, Invoke{}, dx, x, dy).pass());
       } else {
         if constexpr (has_parameters)
-          partials.collect(slab, place, origin, formula(to_terms, shapes.statistics, x, dy));
-        const auto sums = reduce<Totals<A, 2>>(slab, axes, formula(times_gamma, terms, gamma), JustSums{},
-                                               shapes.statistics);
+          partials.template collect<WeightedTotals<A>>(
+              slab, place, origin, formula(to_terms, shapes.statistics, cached(x), dy, Absent{}));
+        const auto sums = reduce<WeightedTotals<A>>(
+            slab, axes, cached(formula(to_terms, Held{}, x, dy, gamma)), JustSums{}, shapes.statistics);
         const auto slopes = formula(to_slope, sums.statistics, shapes.statistics);
         sums.run(mapping_with<A>(slab, slopes, Invoke{}, dx, x, dy, gamma).pass(), {});
       }

@@ -40,7 +40,7 @@ class SourceRows {
       : width(tile.width), source_(source), streams_(tile.streams) {
     for (const int index : Members{source.operands()}) {
       const Stream& stream = streams_[index];
-      if (stream.pitch == 0 || stream.column_mask == 0 || count_ == most_prefetched) continue;
+      if (stream.pitch == 0 || stream.column_step == 0 || count_ == most_prefetched) continue;
       planes_[count_++] = {stream.address, stream.pitch, call.operands[index].element_size};
     }
   }

@@ -40,8 +40,7 @@ struct KeptPlace : Slot<A> {
   template <std::same_as<A>>
   LANEWISE_INLINE auto reader(const Stream* streams) const {
     return [stream = streams[this->index]](const auto& at) {
-      return reinterpret_cast<A*>(stream.address + at.row * stream.pitch +
-                                  at.column * (stream.column_mask & Index{sizeof(A)}));
+      return at.template locate<A>(stream.address, stream.pitch, stream.column_step);
     };
   }
 };

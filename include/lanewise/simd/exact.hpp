@@ -118,6 +118,21 @@ LANEWISE_INLINE Twofold<A> two_product(Batch<A> a, Batch<A> b) {
   }
 }
 
+/// `compensated_add` of the exact product `a * b`.
+template <class A>
+LANEWISE_INLINE Twofold<A> compensated_multiply_add(Batch<A> sum, Batch<A> lost, Batch<A> a, Batch<A> b) {
+  if constexpr (has_fma) {  // TwoSum, where one instruction finds all that is lost of the product.
+    auto next = opaque(sum + opaque(a * b));
+    const auto added = opaque(next - sum);
+    return {next, multiply_add(opaque(multiply_add(opaque(next - added), opaque(Batch<A>(-1)), sum) +
+                                      multiply_subtract(a, b, added)),
+                               opaque(Batch<A>(1)), lost)};
+  } else {
+    auto [product, error] = two_product(a, b);
+    return compensated_add(sum, opaque(lost + error), product);
+  }
+}
+
 /// `1 / power` for a normal power of two, without a division.
 template <class A>
 LANEWISE_INLINE Batch<A> inverse_power(Batch<A> power) {

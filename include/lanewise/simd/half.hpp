@@ -99,6 +99,14 @@ LANEWISE_INLINE Batch<float> load_half(const std::uint16_t* source, int count) {
   });
 }
 
+#if defined(LANEWISE_AVX512)
+LANEWISE_INLINE __m256i to_binary16(Batch<float> x) {
+  return _mm512_maskz_cvtps_ph(0xffff, x, _MM_FROUND_TO_NEAREST_INT);
+}
+#elif defined(LANEWISE_F16C)
+LANEWISE_INLINE __m128i to_binary16(Batch<float> x) { return _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT); }
+#endif
+
 #if defined(LANEWISE_AVX512) && defined(__AVX512BF16__)
 /// The lanes that the instructions for bfloat16 would flush to zero.
 LANEWISE_INLINE __mmask16 subnormals(Batch<float> x) { return _mm512_fpclass_ps_mask(x, 0x20); }
@@ -116,10 +124,9 @@ LANEWISE_INLINE void store_half(std::uint16_t* target, Batch<float> x, Whole) {
     store_upper(target, encode_bfloat16(x));
   } else {
 #if defined(LANEWISE_AVX512)
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(target),
-                        _mm512_maskz_cvtps_ph(0xffff, x, _MM_FROUND_TO_NEAREST_INT));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(target), to_binary16(x));
 #elif defined(LANEWISE_F16C)
-    _mm_storeu_si128(reinterpret_cast<__m128i*>(target), _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(target), to_binary16(x));
 #elif defined(__aarch64__)
     vst1_u16(target, vreinterpret_u16_f16(vcvt_f16_f32(x)));
 #else
@@ -134,17 +141,44 @@ LANEWISE_INLINE void store_half(std::uint16_t* target, Batch<float> x, int count
       target, count, [&](std::uint16_t* whole) LANEWISE_LAMBDA { store_half<Format>(whole, x, Whole{}); });
 }
 
-/// Two batches, which share the instructions of a conversion where that is possible.
-template <HalfFormat Format>
-LANEWISE_INLINE void store_halves(std::uint16_t* target, Batch<float> first, Batch<float> second) {
-#if defined(LANEWISE_AVX512) && defined(__AVX512BF16__)
-  if constexpr (Format == HalfFormat::bfloat16) {
-    if (_kortestz_mask16_u8(subnormals(first), subnormals(second)) != 0) [[likely]]
-      return _mm512_storeu_si512(target, bit_cast<__m512i>(_mm512_cvtne2ps_pbh(second, first)));
-  }
+/// The upper halves of the words of two batches, one batch after the other.
+LANEWISE_INLINE Words pack_upper(Words first, Words second) {
+#if defined(LANEWISE_AVX512)
+  return _mm512_permutex2var_epi16(first, lane_numbers<std::int32_t>() * 0x40004 + 0x30001, second);
+#elif defined(LANEWISE_AVX2)
+  return _mm256_permute4x64_epi64(_mm256_packs_epi32(first >> 16, second >> 16), 0xd8);
+#elif defined(LANEWISE_SSE2)
+  return _mm_packs_epi32(first >> 16, second >> 16);
+#elif defined(__aarch64__)
+  return vreinterpretq_s32_s16(vuzp2q_s16(vreinterpretq_s16_s32(first), vreinterpretq_s16_s32(second)));
+#else
+  std::uint16_t halves[2 * Words::size];
+  store_upper(halves, first);
+  store_upper(halves + Words::size, second);
+  return load_bits<std::int32_t>(halves, Whole{});
 #endif
-  store_half<Format>(target, first, Whole{});
-  store_half<Format>(target + max_lanes, second, Whole{});
+}
+
+/// Two batches as the bits of one.
+template <HalfFormat Format>
+LANEWISE_INLINE Words pack_halves(Batch<float> first, Batch<float> second) {
+  if constexpr (Format == HalfFormat::bfloat16) {
+#if defined(LANEWISE_AVX512) && defined(__AVX512BF16__)
+    if (_kortestz_mask16_u8(subnormals(first), subnormals(second)) != 0) [[likely]]
+      return bit_cast<__m512i>(_mm512_cvtne2ps_pbh(second, first));
+#endif
+    return pack_upper(encode_bfloat16(first), encode_bfloat16(second));
+  } else {
+#if defined(LANEWISE_AVX512)
+    return _mm512_maskz_inserti64x4(0xff, _mm512_castsi256_si512(to_binary16(first)), to_binary16(second), 1);
+#elif defined(LANEWISE_F16C)
+    return _mm256_set_m128i(to_binary16(second), to_binary16(first));
+#elif defined(__aarch64__)
+    return vreinterpretq_s32_f16(vcvt_high_f16_f32(vcvt_f16_f32(first), second));
+#else
+    return pack_upper(encode_binary16(first), encode_binary16(second));
+#endif
+  }
 }
 
 /// Rounds to odd at 13 significant bits. That fits a `float` exactly, and a later rounding to 16 bits
