@@ -39,7 +39,7 @@ inline bool transpose_directly(const Call& call, const Pass& pass) {
   const Index height = even_part(rows, greater(area / columns, few_lines));
   const Index width = even_part(columns, greater(area / lesser(height, rows), few_lines));
   const Index across = divide_up(columns, width), per_plane = across * divide_up(rows, height);
-  share_out(call.on, outer.positions(extents) * per_plane, workers, elements, [&](Index begin, Index end) {
+  const auto move_tiles = [&](Index begin, Index end) {
     for (Index tile = begin; tile < end; ++tile) {
       const Index top = tile % per_plane / across * height, left = tile % across * width;
       Plane target_tile = to.from(top, left), source_tile = from.from(top, left);
@@ -51,7 +51,9 @@ inline bool transpose_directly(const Call& call, const Pass& pass) {
       }
       target.copy(target_tile, source_tile, lesser(height, rows - top), lesser(width, columns - left));
     }
-  });
+  };
+  share_out(call.on, outer.positions(extents) * per_plane, workers, elements,
+            [&](const Share& share) { share.for_each(move_tiles); });
   return true;
 }
 

@@ -144,7 +144,7 @@ LANEWISE_INLINE void store_narrow(T* target, Words x, int count) {
 
 #ifdef LANEWISE_AVX512
 template <class T>
-inline constexpr bool loads_alternate = sizeof(T) >= 4;
+inline constexpr bool loads_alternate = true;
 
 /// Every second element, without touching those between.
 template <class A>
@@ -154,6 +154,14 @@ LANEWISE_INLINE Batch<A> load_alternate(const A* source) {
   const Words order = sizeof(A) == 4 ? word + word : word + (word & ~1);
   return xsimd::bitwise_cast<A>(Words(_mm512_permutex2var_epi32(
       _mm512_maskz_loadu_epi32(wanted, source), order, _mm512_maskz_loadu_epi32(wanted, source + lanes<A>))));
+}
+
+/// The same for 8 or 16 bits, which are extended to words with zeros.
+template <class A, class T>
+  requires(sizeof(T) < sizeof(A))
+LANEWISE_INLINE Words load_alternate(const T* source) {
+  if constexpr (sizeof(T) == 2) return _mm512_maskz_loadu_epi16(0x55555555, source);
+  return _mm512_maskz_cvtepu16_epi32(0xffff, _mm256_maskz_loadu_epi8(0x55555555, source));
 }
 #else
 template <class T>
@@ -196,22 +204,6 @@ LANEWISE_INLINE Batches<A, 2> interleave(Batch<A> a, Batch<A> b) {
   using F = std::conditional_t<sizeof(A) == 4, float, double>;
   const Batch<F> first = xsimd::bitwise_cast<F>(a), second = xsimd::bitwise_cast<F>(b);
   return {xsimd::bitwise_cast<A>(zip_lo(first, second)), xsimd::bitwise_cast<A>(zip_hi(first, second))};
-#endif
-}
-
-/// Transposes a square of batches in registers.
-template <class A, std::size_t Distance = Batch<A>::size / 2>
-LANEWISE_INLINE void transpose_batches(Batches<A, Batch<A>::size>& square) {
-#ifdef LANEWISE_AVX2  // Which has no single instruction to interleave.
-  xsimd::transpose(square.data(), square.data() + square.size());
-#else
-  unroll<Batch<A>::size>([&](std::size_t i) {
-    if ((i & Distance) != 0) return;
-    auto [low, high] = interleave(square[i], square[i | Distance]);
-    square[i] = low;
-    square[i | Distance] = high;
-  });
-  if constexpr (Distance > 1) transpose_batches<A, Distance / 2>(square);
 #endif
 }
 
