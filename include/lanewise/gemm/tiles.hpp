@@ -4,7 +4,7 @@
 // arithmetic. It reads `a` where it lies, and packs `b` only where that pays.
 
 #include <lanewise/engine/scratch.hpp>
-#include <lanewise/gemm/product.hpp>
+#include <lanewise/gemm/lookahead.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
@@ -73,29 +73,31 @@ LANEWISE_INLINE void multiply_tile(const MatrixProduct<A>& p, Index top, Index h
 /// Leaves `first` anywhere along the run.
 template <class Terms, std::size_t Across, class A, class Count>
 LANEWISE_KERNEL LANEWISE_NOINLINE void multiply_panels(MatrixProduct<A>& first, const BatchAxis& run,
-                                                       Count last) {
+                                                       Count last, Lookahead& next) {
   constexpr Index tall = Across < panel_batches ? 8 : 6;
   // A narrow panel gains by a copy that stays in registers, which a wider one cannot spare.
   std::conditional_t<Across == 1, MatrixProduct<A>, MatrixProduct<A>&> p = first;
   for (Index i = 0; i < run.extent; ++i, advance(p, run)) {
     Index top = 0;
-    for (; p.rows - top > 4; top += tall)
+    for (; p.rows - top > 4; top += tall) {
+      next.fetch_share();
       multiply_tile<Terms, tall, Across>(p, top, lesser(p.rows - top, tall), last);
+    }
     for (; top < p.rows; top += 2) multiply_tile<Terms, 2, Across>(p, top, lesser(p.rows - top, 2), last);
   }
 }
 
 /// Products whose `b` has contiguous rows of at most `Across` batches.
 template <class Terms, std::size_t Across = panel_batches, class A>
-LANEWISE_INLINE void multiply_narrow(MatrixProduct<A>& p, const BatchAxis& run) {
+LANEWISE_INLINE void multiply_narrow(MatrixProduct<A>& p, const BatchAxis& run, Lookahead& next) {
   const auto last = static_cast<int>(p.columns) - static_cast<int>(Across - 1) * lanes<A>;
   if constexpr (Across == panel_batches) {
-    if (last == lanes<A>) return multiply_panels<Terms, Across>(p, run, Whole{});
+    if (last == lanes<A>) return multiply_panels<Terms, Across>(p, run, Whole{}, next);
   }
   if constexpr (Across > 1) {
-    if (last <= 0) return multiply_narrow<Terms, Across - 1>(p, run);
+    if (last <= 0) return multiply_narrow<Terms, Across - 1>(p, run, next);
   }
-  multiply_panels<Terms, Across>(p, run, last);
+  multiply_panels<Terms, Across>(p, run, last, next);
 }
 
 inline constexpr Index deepest_panel = 256;
@@ -110,7 +112,7 @@ Index next_panel_width(Index columns) {
 
 /// Cuts a product into panels. If there is a buffer `packed`, each panel of `b` is first copied to it.
 template <class Terms, class A>
-void multiply_by_panels(const MatrixProduct<A>& whole, Index depth, A* packed) {
+void multiply_by_panels(const MatrixProduct<A>& whole, Index depth, A* packed, Lookahead next) {
   constexpr Index tallest = 1920 / sizeof(A);  // A block of `a` then takes about half a megabyte of cache.
   MatrixProduct<A> p = whole;
   for (Index top = 0; top < whole.rows; top += tallest) {
@@ -128,7 +130,7 @@ void multiply_by_panels(const MatrixProduct<A>& whole, Index depth, A* packed) {
           copy_plane<Carrier<sizeof(A)>>(panel.plane(), p.b.plane(), p.depth, p.columns);
           p.b = panel;
         }
-        multiply_narrow<Terms>(p, {});
+        multiply_narrow<Terms>(p, {}, next);
       }
     }
   }
@@ -141,11 +143,18 @@ void multiply_by_tiles(MatrixProduct<A>& p, const BatchAxis& run) {
   // fill few of its sets.
   const bool is_spread = p.b.row_stride * Index{sizeof(A)} >= 2048;
   const bool packs = p.b.column_stride != 1 || p.rows > (is_spread ? 16 : 256);
-  if (!packs && p.columns <= width && p.depth <= deepest_panel) return multiply_narrow<Terms>(p, run);
-  const Index depth = divide_up(p.depth, divide_up(p.depth, deepest_panel));
+  const bool looks_ahead = Lookahead::pays(p, run);
+  if (!packs && !looks_ahead && p.columns <= width && p.depth <= deepest_panel) {
+    Lookahead none;
+    return multiply_narrow<Terms>(p, run, none);
+  }
+  const Index layers = divide_up(p.depth, deepest_panel), depth = divide_up(p.depth, layers);
+  const Index fewest_tiles = p.rows / 8 * divide_up(p.columns, width) * layers;
   const Scratch<A> packed(packs ? (depth + 1) * width : 0);
-  for (Index i = 0; i < run.extent; ++i, advance(p, run))
-    multiply_by_panels<Terms>(p, depth, packs ? packed.data() : nullptr);
+  for (Index i = 0; i < run.extent; ++i, advance(p, run)) {
+    const Lookahead next = looks_ahead && i + 1 < run.extent ? Lookahead(p, run, fewest_tiles) : Lookahead();
+    multiply_by_panels<Terms>(p, depth, packs ? packed.data() : nullptr, next);
+  }
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA::detail
