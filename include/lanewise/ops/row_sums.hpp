@@ -104,8 +104,9 @@ class RowSums {
     if (begin == end) return;
     const Entries entries = entries_;
     const Index width = source_.width;
-    // A small batch is likely to be in cache.
-    const Index ahead = row_cost(entries.count, width) < 131072 ? 0 : rows_ahead(width * Index{sizeof(T)});
+    // A small batch is likely to be in cache, and a large one in main memory, which needs a longer lead.
+    const Index cost = row_cost(entries.count, width);
+    const Index ahead = cost < 1 << 17 ? 0 : rows_ahead(width * Index{sizeof(T)} / (cost < 1 << 22 ? 1 : 3));
     const Loops loops{source_.template reader<A>(),
                       source_.prefetcher(),
                       entries.positions,

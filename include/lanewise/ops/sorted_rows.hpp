@@ -45,7 +45,8 @@ struct Entries {
 
 /// Calls `body(begin, end)` on ranges of the entries, side by side. The first entry of a row also reads and
 /// writes the table, and vocabularies put their frequent tokens first, so a sample of the entries decides
-/// where the ranges meet.
+/// where the ranges meet. It cannot tell which rows are in cache, so a large batch has several for each
+/// thread.
 inline void share_entries(const Executor& on, const Entries& entries, Index width,
                           FunctionRef<void(Index, Index)> body) {
   const Index count = entries.count;
@@ -55,13 +56,16 @@ inline void share_entries(const Executor& on, const Entries& entries, Index widt
   const auto cost = [&](Index i) { return entries.starts_row(i) ? 2 : 1; };
   Index total = 0;
   for (Index i = 0; i < count; i += step) total += cost(i);
-  const Scratch<Index> edges(workers + 1);
-  for (Index part = 0, i = 0, spent = 0; part <= workers; ++part) {
-    for (; spent * workers < total * part; i += step) spent += cost(i);
+  const Index work = row_cost(count, width);
+  const Index parts = workers * lesser(greater(work / (4 * thread_grain * workers), 1), 32);
+  const Scratch<Index> edges(parts + 1);
+  for (Index part = 0, i = 0, spent = 0; part <= parts; ++part) {
+    for (; spent * parts < total * part; i += step) spent += cost(i);
     edges[part] = lesser(i, count);
   }
-  parallel_for(on, workers, workers,
-               [body, at = edges.data()](Index first, Index last) { body(at[first], at[last]); });
+  share_out(on, parts, workers, work, [body, at = edges.data()](const Share& share) {
+    share.for_each([&](Index first, Index last) { body(at[first], at[last]); });
+  });
 }
 
 /// Makes and owns the `Entries` of a batch of indices, without those of the padding.
