@@ -18,6 +18,7 @@ struct Keeping {
 template <class A>
 struct Exponentials {
   using Lane = A;
+  static constexpr int effort = 4;
 
   Batch<A> shift;
   Batch<A> sum;

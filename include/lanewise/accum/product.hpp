@@ -11,6 +11,7 @@ namespace lanewise::inline LANEWISE_ISA::detail {
 template <class A>
 struct Product {
   using Lane = A;
+  static constexpr int effort = 2;
 
   Batch<A> value;
   Batch<A> error;

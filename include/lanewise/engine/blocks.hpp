@@ -26,7 +26,7 @@ class BlockRunner {
         panels_(call,
                 reducer.reads.operands | call.tee_operands() | passes.per_element.operands |
                     passes.per_block.operands,
-                call.all_axes() & ~axes, lead_, extents_, order_, reducer.lane_total(), copies_in_cache()),
+                call.all_axes() & ~axes, lead_, extents_, order_, reducer, copies_in_cache()),
         pitch_((order_.repeat * panels_.blocks() * order_.run * reducer.lane_size + 2 * batch_bytes - 1) &
                -batch_bytes) {
     Index* strides = call.operands[reducer.statistics].strides;

@@ -32,22 +32,6 @@ LANEWISE_INLINE Batches<A, N> select_fields(Mask<A> mask, const Batches<A, N>& c
 template <class Monoid>
 inline constexpr bool has_long_chains = requires { Monoid::long_chains; };
 
-/// Folds `value(i, i % 4)` for `i` in `[4 * begin, 4 * end)` in four chains, which hides their latency.
-template <class Monoid>
-LANEWISE_INLINE typename Monoid::Lanes fold_four_chains(Index begin, Index end, const auto& value,
-                                                        const auto& step) {
-  auto a = Monoid::start(), b = Monoid::start(), c = Monoid::start(), d = Monoid::start();
-  for (Index i = 4 * begin; i < 4 * end; i += 4) {
-    // A step may store, which no later load could pass.
-    auto for_a = value(i, 0), for_b = value(i + 1, 1), for_c = value(i + 2, 2), for_d = value(i + 3, 3);
-    assign(a, step(a, for_a, i));
-    assign(b, step(b, for_b, i + 1));
-    assign(c, step(c, for_c, i + 2));
-    assign(d, step(d, for_d, i + 3));
-  }
-  return Monoid::merge(Monoid::merge(a, c), Monoid::merge(b, d));
-}
-
 /// Merges `round(begin, end)` over the steps `[0, count)`.
 template <class Monoid>
 LANEWISE_INLINE typename Monoid::Lanes fold_rounds(Index count, const auto& round) {

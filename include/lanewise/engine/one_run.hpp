@@ -13,7 +13,7 @@ namespace lanewise::inline LANEWISE_ISA::detail {
 class OneRun {
  public:
   LANEWISE_INLINE OneRun(const char* name, const Dims& shape_given, AxisSet axes)
-      : operation(name), shape(shape_given), rank(shape.size()), axes_(axes), length_(size(axes)) {
+      : operation(name), shape(shape_given), rank(shape.size()), length_(size(axes)) {
     usable = length_ > BlockOrder::short_row && length_ <= longest && size(all_axes() & ~axes) == 1;
   }
 
@@ -28,12 +28,12 @@ class OneRun {
   /// Takes a view that covers the run, or an output for its one block. Any other makes the call unusable.
   LANEWISE_INLINE int add(const Footprint& view, AxisSet axes, PlaneCopy, Role role) {
     const bool writes = role == Role::output || role == Role::update;
-    const Index wanted = writes && (axes & axes_) == 0 ? 1 : length_;
+    const Index wanted = writes && view.shape->product() == 1 ? 1 : length_;
     Index found = 1;
     for (int own = view.shape->size() - 1; own >= 0 && (usable &= axes != 0); --own) {
       const int axis = highest_bit(axes);
       const Index extent = (*view.shape)[own];
-      usable &= extent == shape[axis] && (extent == 1 || (*view.strides)[own] == found);
+      usable &= extent == 1 || (extent == shape[axis] && (*view.strides)[own] == found);
       found *= extent;
       axes ^= 1u << axis;
     }
@@ -106,7 +106,6 @@ class OneRun {
     return count < most_operands ? count++ : count;
   }
 
-  AxisSet axes_;
   Index length_;
   int kept_ = 0;
   Table<Stream, most_operands + 1> streams_;

@@ -3,6 +3,7 @@
 // How the blocks of a reduction are grouped and shared among threads, which cannot change any bit.
 
 #include <lanewise/engine/block_order.hpp>
+#include <lanewise/engine/reducer.hpp>
 #include <lanewise/engine/sharing.hpp>
 #include <lanewise/engine/stager.hpp>
 
@@ -32,7 +33,8 @@ struct Panels {
 
   /// The pass that maps needs so many `copies` of a panel in cache, or 0 if there is no such pass.
   Panels(const Call& call, OperandSet operands, AxisSet kept, const Operand& lead, PerAxis& extents,
-         const BlockOrder& order, Index lane_total, Index copies) {
+         const BlockOrder& order, const Reducer& reducer, Index copies) {
+    const Index lane_total = reducer.lane_total();
     const bool maps = copies > 0;
     Index size = greater(call.size(call.all_axes() & ~kept), 1);  // Of one position on the panel's axis.
     outer = collapse_axes(call, operands, kept, extents, lead.strides);
@@ -51,7 +53,14 @@ struct Panels {
     axis = outer.pop();
     const Index extent = extents[axis];
     const Index lines = outer.positions(extents);
-    workers = workers_for(call.on, lines * extent * size, thread_grain);
+    // `thread_grain` suits an effort of 3 on 16 lanes.
+    const bool gathers = lead.strides[order.along     ? order.axis
+                                      : order.run > 1 ? order.run_axis
+                                                      : axis] != lead.element_size ||
+                         inner > 1;
+    const Index grain =
+        3 * thread_grain / 16 * lane_total / (reducer.effort + (maps ? 2 : 0) + (gathers ? 2 : 0));
+    workers = workers_for(call.on, lines * extent * size, grain);
     count = lines;
     step = extent;
     if (extent > 1) {
@@ -78,7 +87,7 @@ struct Panels {
     // Panels that outgrow the caches of a core are shared in any case, which evens out the threads.
     const bool large = step * size >= 32 * thread_grain * workers;
     shared = workers > 1 && order.tiles > 1 &&
-             (large || (!goes_round(count, workers) && step * size >= (maps ? 4 : 2) * thread_grain));
+             (large || (!goes_round(count, workers) && step * size >= (maps ? 4 : 2) * grain));
     shape_tile(order, extents);
   }
 

@@ -49,7 +49,8 @@ class Reduce {
         .lane_size = sizeof(A),
         .state_fields = field_count<A, State>,
         .statistics = statistics.index,
-        .in_order = needs_order<State>};
+        .in_order = needs_order<State>,
+        .effort = effort_of<State>};
     if constexpr (std::same_as<Context, OneRun>) {
       call_.template run<field_count<A, State>, field_count<A, Record>>(
           reducer, {over_elements, over_blocks, from_kept});

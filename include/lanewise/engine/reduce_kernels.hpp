@@ -24,6 +24,13 @@ concept Accumulator = requires(const T& a) {
 template <class T>
 inline constexpr bool needs_order = requires { T::in_order; };
 
+/// An accumulator that takes several times as long as a sum says so.
+template <class T>
+inline constexpr int effort_of = 1;
+template <class T>
+  requires requires { T::effort; }
+inline constexpr int effort_of<T> = T::effort;
+
 template <class A, class Record>
 LANEWISE_INLINE Record load_record(Records records, Index slot) {
   return make_record<A, Record>([&](std::size_t i) {

@@ -28,6 +28,7 @@ struct Reducer {
   Index state_fields;
   int statistics;  // The operand that `finish` writes.
   bool in_order;
+  int effort;  // The time that an element takes, in those of a sum.
 
   Index lane_total() const { return lane_size == 4 ? max_lanes : max_lanes / 2; }
 };

@@ -191,20 +191,23 @@ LANEWISE_INLINE void prefetch([[maybe_unused]] std::intptr_t address) {
 #endif
 }
 
-/// The lanes of `a` and `b` in turn: `a0 b0 a1 b1 ...`, over two batches.
-template <class A>
-LANEWISE_INLINE Batches<A, 2> interleave(Batch<A> a, Batch<A> b) {
-#ifdef LANEWISE_AVX512  // One instruction each, where xsimd takes five.
-  const Words first = xsimd::bitwise_cast<std::int32_t>(a), second = xsimd::bitwise_cast<std::int32_t>(b);
-  const Words low = sizeof(A) == 4 ? Words(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23)
-                                   : Words(0, 1, 16, 17, 2, 3, 18, 19, 4, 5, 20, 21, 6, 7, 22, 23);
-  return {xsimd::bitwise_cast<A>(Words(_mm512_permutex2var_epi32(first, low, second))),
-          xsimd::bitwise_cast<A>(Words(_mm512_permutex2var_epi32(first, low + 8, second)))};
-#else
+/// The even (`Side` 0) or odd pieces of `a`, then those of `b`: one level of a tree that adds up the lanes of
+/// many batches, the one that joins `Count` of them. Pieces are single lanes within each 16 bytes at first,
+/// and then whole 16 bytes, since those shuffles take one instruction.
+template <class A, int Count, int Side>
+LANEWISE_INLINE Batch<A> deal(Batch<A> a, Batch<A> b) {
   using F = std::conditional_t<sizeof(A) == 4, float, double>;
-  const Batch<F> first = xsimd::bitwise_cast<F>(a), second = xsimd::bitwise_cast<F>(b);
-  return {xsimd::bitwise_cast<A>(zip_lo(first, second)), xsimd::bitwise_cast<A>(zip_hi(first, second))};
-#endif
+  using Lane = std::conditional_t<sizeof(A) == 4, std::uint32_t, std::uint64_t>;
+  struct Order {
+    static constexpr Lane get(std::size_t lane, std::size_t size) {
+      constexpr std::size_t block = 16 / sizeof(A), piece = Count > block ? block : 1;
+      const std::size_t span = Count > block ? size : block, place = lane % span, half = span / 2;
+      return static_cast<Lane>(place / half * size + (lane - place) +
+                               (place % half / piece * 2 + Side) * piece + place % piece);
+    }
+  };
+  return xsimd::bitwise_cast<A>(xsimd::shuffle(xsimd::bitwise_cast<F>(a), xsimd::bitwise_cast<F>(b),
+                                               xsimd::make_batch_constant<Lane, Order>()));
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA::detail

@@ -1,0 +1,89 @@
+#pragma once
+
+// Folds of contiguous elements. They keep four chains going, which hides the latency of a step, and leave one
+// partial result in each lane.
+
+#include <lanewise/engine/fold.hpp>
+
+namespace lanewise::inline LANEWISE_ISA::detail {
+
+/// `value(i, count, chain)` reads batch `i`, which has the place `chain` in its group, and
+/// `step(so_far, value, i)` folds it.
+template <class Value, class Step>
+struct Line {
+  Value value;
+  Step step;
+};
+
+template <class Value, class Step>
+LANEWISE_INLINE Line<Value, Step> make_line(Value value, Step step) {
+  return {value, step};
+}
+
+/// Folds whole groups of `batches` of one line.
+template <class Monoid>
+LANEWISE_INLINE typename Monoid::Lanes fold_line(Index batches, const auto& line) {
+  return fold_rounds<Monoid>(batches / group_size, [&](Index begin, Index end) LANEWISE_LAMBDA {
+    auto a = Monoid::start(), b = Monoid::start(), c = Monoid::start(), d = Monoid::start();
+    for (Index i = group_size * begin; i < group_size * end; i += group_size) {
+      const auto value = [&](Index chain) LANEWISE_LAMBDA { return line.value(i + chain, Whole{}, chain); };
+      // A step may store, which no later load could pass.
+      auto for_a = value(0), for_b = value(1), for_c = value(2), for_d = value(3);
+      assign(a, line.step(a, for_a, i));
+      assign(b, line.step(b, for_b, i + 1));
+      assign(c, line.step(c, for_c, i + 2));
+      assign(d, line.step(d, for_d, i + 3));
+    }
+    return Monoid::merge(Monoid::merge(a, c), Monoid::merge(b, d));
+  });
+}
+
+/// Folds `batches` of four lines, each in one chain.
+template <class Monoid>
+LANEWISE_INLINE void fold_four_lines(typename Monoid::Lanes* results, Index batches, const auto& first,
+                                     const auto& second, const auto& third, const auto& fourth) {
+  auto a = Monoid::start(), b = Monoid::start(), c = Monoid::start(), d = Monoid::start();
+  for (Index i = 0; i < batches; i = opaque(i + 1)) {
+    const auto value = [&](const auto& line) LANEWISE_LAMBDA { return line.value(i, Whole{}, 0); };
+    auto for_a = value(first), for_b = value(second), for_c = value(third), for_d = value(fourth);
+    assign(a, first.step(a, for_a, i));
+    assign(b, second.step(b, for_b, i));
+    assign(c, third.step(c, for_c, i));
+    assign(d, fourth.step(d, for_d, i));
+  }
+  assign(results[0], a);
+  assign(results[1], b);
+  assign(results[2], c);
+  assign(results[3], d);
+}
+
+/// Merges the lanes of `Count` consecutive results, from `first` on, until each has a `Count`-th of them
+/// left. With a `Stride` of 0 they are all the same.
+template <class A, class Monoid, int Count, int Stride>
+LANEWISE_INLINE typename Monoid::Lanes pack_lanes(const typename Monoid::Lanes* first) {
+  using Lanes = typename Monoid::Lanes;
+  if constexpr (Count == 1) {
+    return make_record<A, Lanes>([&](std::size_t k) { return (*first)[k]; });
+  } else {
+    auto low = pack_lanes<A, Monoid, Count / 2, Stride>(first), high = Monoid::start();
+    if constexpr (Stride == 0) {
+      assign(high, low);
+    } else {
+      assign(high, pack_lanes<A, Monoid, Count / 2, Stride>(first + Count / 2));
+    }
+    return Monoid::merge(
+        make_record<A, Lanes>([&](std::size_t k) { return deal<A, Count, 0>(low[k], high[k]); }),
+        make_record<A, Lanes>([&](std::size_t k) { return deal<A, Count, 1>(low[k], high[k]); }));
+  }
+}
+
+/// Merges the lanes of each of `count` results into one. There must be room for a result for each lane, and
+/// the lanes past `count` repeat the first.
+template <class A, class Monoid>
+LANEWISE_LOOP typename Monoid::Lanes merge_lanes(typename Monoid::Lanes* results, int count) {
+  if (count == 1) return pack_lanes<A, Monoid, lanes<A>, 0>(results);
+  for (int i = count; i < lanes<A>; ++i) assign(results[i], results[0]);
+  return pack_lanes<A, Monoid, lanes<A>, 1>(results);
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA::detail
