@@ -1,6 +1,7 @@
 #pragma once
 
 #include <lanewise/engine/executor_type.hpp>
+#include <lanewise/simd/move.hpp>
 
 #include <atomic>
 #include <cfenv>
@@ -132,6 +133,10 @@ struct alignas(64) ParallelJob {
   Delegation delegation;
 
   static void run_part(void* self, Index part) {
+    // The plan lies just above on the caller's stack. Fetching it from that core line by line would take a
+    // microsecond.
+    for (std::intptr_t line = 1; part > 0 && line < 32; ++line)
+      prefetch(reinterpret_cast<std::intptr_t>(self) + 64 * line);
     auto& job = *static_cast<ParallelJob*>(self);
     job.delegation.run([&] {
       job.body(part_begin(job.count, job.parts, part), part_begin(job.count, job.parts, part + 1));

@@ -204,21 +204,25 @@ class Grid {
   int repeated_ = 0;  // Where in the tile the axis of the rows stands a second time.
 };
 
-/// Runs a pass over a grid. `prepare` sees each thread's stager first.
+/// One thread's part in a pass over a grid. `prepare` sees its stager first.
+inline void run_share(const Call& call, const Pass& pass, const Grid& grid, const PerAxis& origin,
+                      const Share& share, FunctionRef<void(Stager&)> prepare, bool with_tees) {
+  const bool streaming = should_stream(call, pass);
+  Stager stager(call, pass, grid.shape, streaming);
+  prepare(stager);
+  share.for_each([&](Index begin, Index end) {
+    grid.walk(origin, begin, end, [&](const PerAxis& position, const TileCounts& counts) {
+      if (with_tees) run_tees(call, grid.shape, position, counts);
+      stager.run(position, counts);
+    });
+  });
+  if (streaming) finish_streaming();
+}
+
 inline void run_grid(const Call& call, const Pass& pass, const Grid& grid, const PerAxis& origin, int workers,
                      FunctionRef<void(Stager&)> prepare, bool with_tees = false) {
-  const bool streaming = should_stream(call, pass);
-  share_out(call.on, grid.tiles(), workers, grid.elements(), [&](const Share& share) {
-    Stager stager(call, pass, grid.shape, streaming);
-    prepare(stager);
-    share.for_each([&](Index begin, Index end) {
-      grid.walk(origin, begin, end, [&](const PerAxis& position, const TileCounts& counts) {
-        if (with_tees) run_tees(call, grid.shape, position, counts);
-        stager.run(position, counts);
-      });
-    });
-    if (streaming) finish_streaming();
-  });
+  share_out(call.on, grid.tiles(), workers, grid.elements(),
+            [&](const Share& share) { run_share(call, pass, grid, origin, share, prepare, with_tees); });
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA::detail

@@ -192,6 +192,29 @@ inline void run_pass(Call& call, const Pass& pass) {
   });
 }
 
+/// Runs `fill`, which writes a temporary table over `axes`, then `pass`, which reads it. Each thread fills a
+/// small table for itself, which is quicker than fetching it from another core.
+inline void run_with_table(Call& call, AxisSet axes, const Pass& fill, const Pass& pass) {
+  const Index size = call.size(call.all_axes());
+  const int workers = workers_for(call.on, size, thread_grain);
+  if (workers == 1 || pass.written == 0 || call.size(axes) > size / (4 * workers)) {
+    call.without(call.all_axes() & ~axes, [&] { run_pass(call, fill); });
+    return run_pass(call, pass);
+  }
+  const Grid entries(call, fill, axes, call.extents, 1),
+      grid(call, pass, call.all_axes(), call.extents, workers);
+  share_out(call.on, grid.tiles(), workers, size, [&](const Share& share) {
+    const int index = lowest_bit(fill.written);
+    const Operand& table = call.operands[index];
+    const Scratch<std::byte> memory(table.fields * table.field_pitch);
+    const auto aim = [&](Stager& stager) {
+      stager.relocate(index, reinterpret_cast<Address>(memory.data()), table.field_pitch);
+    };
+    run_share(call, fill, entries, {}, {0, entries.tiles()}, aim, false);
+    run_share(call, pass, grid, {}, share, aim, true);
+  });
+}
+
 /// The arithmetic type of a copy: integers stay integers, and reach a 16-bit real in one rounding.
 template <class Source, class Target>
 auto copy_type() {

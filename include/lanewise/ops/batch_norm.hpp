@@ -84,12 +84,10 @@ void batch_norm(const X& x, const Mean& mean, const Var& var, const Gamma& gamma
   };
   isolate(call, [&] {
     const Temporary<A, Standardizer<A>> per_channel(call, 1u << channels.axis, 0);
-    call.without(call.all_axes() & ~(1u << channels.axis), [&] {
-      run_pass(
-          call,
-          mapping<A>(call, formula(combine, center, spread, scale, shift), per_channel.statistics).pass());
-    });
-    run_pass(call, mapping_with<A>(call, per_channel.statistics, Invoke{}, output, input).pass());
+    run_with_table(
+        call, 1u << channels.axis,
+        mapping<A>(call, formula(combine, center, spread, scale, shift), per_channel.statistics).pass(),
+        mapping_with<A>(call, per_channel.statistics, Invoke{}, output, input).pass());
   });
 }
 
