@@ -77,7 +77,7 @@ TEMPLATE_TEST_CASE("a plane is copied without touching anything beside it", "", 
     }
   };
   for (Index narrow = 1; narrow <= 34; ++narrow) {
-    for (const Index length : {1, 4, 7, 15, 16, 17, 32, 33, 47, 64, 65, 66, 68, 79, 80, 97})
+    for (const Index length : {1, 4, 7, 15, 16, 17, 32, 33, 36, 47, 48, 64, 65, 66, 68, 79, 80, 97})
       check(narrow, length), check(length, narrow);
   }
 }
@@ -85,8 +85,9 @@ TEMPLATE_TEST_CASE("a plane is copied without touching anything beside it", "", 
 TEMPLATE_TEST_CASE("a transposition is cut into tiles that cover it once", "", std::uint8_t, std::int32_t) {
   const Copies<TestType> copies(1 << 18);
   const auto copy = [](const auto& x, const auto& y) { lw::copy(x, y, {.on = lw::threads(3)}); };
-  for (const Dims& shape : {Dims{1, 3, 40001}, Dims{1, 21, 3001}, Dims{1, 333, 517}, Dims{5, 70, 129},
-                            Dims{37, 17, 16}, Dims{2, 65, 1024}}) {
+  for (const Dims& shape :
+       {Dims{1, 3, 40001}, Dims{1, 21, 3001}, Dims{1, 333, 517}, Dims{5, 70, 129}, Dims{37, 17, 16},
+        Dims{2, 65, 1024}, Dims{300, 2, 3}, Dims{41, 7, 7}, Dims{41, 3, 49}}) {
     for (const int turn : {0, 1}) {
       const Index planes = shape[0], rows = shape[1 + turn], columns = shape[2 - turn];
       const Dims turned{planes, rows, columns}, row_major{rows * columns, columns, 1};

@@ -71,12 +71,13 @@ LANEWISE_KERNEL LANEWISE_NOINLINE void copy_elements(Plane target, Plane source,
       if (target.column_stride == size && source.column_stride == 2 * size)
         column = copy_alternate(target.at<T>(row, 0), source.at<const T>(row, 0), columns);
     }
-    const auto copy = [&](Index i) {
-      copy_bytes(target.address_of(row, i), source.address_of(row, i), size);
-    };
-    for (; column + 4 <= columns; column += 4)
-      unroll<4>([&](std::size_t i) { copy(column + static_cast<Index>(i)); });
-    for (; column < columns; ++column) copy(column);
+    Plane to = target.from(row, column), from = source.from(row, column);
+    const auto copy = [&](Index i) { copy_bytes(to.address_of(0, i), from.address_of(0, i), size); };
+    for (; column + 4 <= columns; column += 4) {
+      copy(0), copy(1), copy(2), copy(3);
+      to.address = opaque(to.address_of(0, 4)), from.address = opaque(from.address_of(0, 4));
+    }
+    for (Index i = 0; i < columns - column; ++i) copy(i);
   }
 }
 
@@ -89,7 +90,7 @@ LANEWISE_INLINE void transpose_plane(Plane target, Plane source, Index rows, Ind
     const bool to_dense = columns < rows;
     const Index narrow = lesser(rows, columns), length = greater(rows, columns);
     const bool is_dense = (to_dense ? target.row_stride : source.column_stride) == narrow * size;
-    if (is_dense && narrow > 1 && narrow <= lanes<A> / 2 && length >= 4 * lanes<A>) {
+    if (is_dense && narrow > 1 && narrow <= lanes<A> / 2 && length >= 2 * lanes<A>) {
       const Index done = weave<T, lanes<A> / 2>(target, source, static_cast<int>(narrow), length, to_dense);
       const Index row = to_dense ? done : 0, column = to_dense ? 0 : done;
       target = target.from(row, column), source = source.from(row, column), rows -= row, columns -= column;
@@ -175,15 +176,21 @@ LANEWISE_NOINLINE inline void copy_strided(PlaneCopy copy, Index element_size, S
   };
   Plane to{target.address, 0, element_size}, from{source.address, 0, element_size};
   Index rows = 1, columns = 1;
-  if (const int axis = take_finest(target.strides); axis >= 0) {
+  int axis = take_finest(target.strides);
+  if (axis >= 0) {
     columns = counts[axis];
     to.column_stride = target.strides[axis];
     from.column_stride = source.strides[axis];
     extend(columns, to.column_stride, from.column_stride);
   }
-  if (const int axis =
-          take_finest(magnitude(from.column_stride) > element_size ? source.strides : target.strides);
-      axis >= 0) {
+  axis = take_finest(magnitude(from.column_stride) > element_size ? source.strides : target.strides);
+  // Starting on a tiny plane takes longer than copying it, so a longer axis makes the better rows.
+  for (const int other : Members{others}) {
+    if (counts[axis] * columns >= 64 || counts[other] <= 4 * counts[axis]) continue;
+    others ^= 1u << axis | 1u << other;
+    axis = other;
+  }
+  if (axis >= 0) {
     rows = counts[axis];
     to.row_stride = target.strides[axis];
     from.row_stride = source.strides[axis];

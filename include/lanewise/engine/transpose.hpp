@@ -102,7 +102,7 @@ LANEWISE_INLINE bool fills_squares(Index rows, Index columns) {
   return lanes_for<A>(rows) * lanes_for<A>(columns) > (is_wide_unit<A> ? 3 : lanes<A> - 1) * lanes<A>;
 }
 
-/// Transposes a matrix that `fills_squares`. The last of each side overlaps the one before, to be whole.
+/// Needs a matrix that `fills_squares`. The last square on each side overlaps the one before.
 template <class T>
 LANEWISE_KERNEL LANEWISE_NOINLINE void transpose_squares(Plane target, Plane source, Index rows,
                                                          Index columns) {

@@ -28,7 +28,7 @@ inline bool transpose_directly(const Call& call, const Pass& pass) {
   const Plane from{source.address, source.strides[row_axis], source.strides[column_axis]};
   const Index rows = extents[row_axis], columns = extents[column_axis];
   if (to.column_stride != size || from.row_stride != size || magnitude(from.column_stride) <= size ||
-      elements == 0 || rows * columns < 256)
+      elements == 0 || rows * columns < 64)
     return false;
   // By way of a buffer, long rows do not compete for the same sets of a cache, and can be streamed.
   if (rows > 8 && to.row_stride % 2048 == 0) return false;
