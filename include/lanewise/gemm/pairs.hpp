@@ -100,7 +100,7 @@ bool multiply_by_pairs(Plane a, Plane b, MatrixProduct<A> p, BatchAxis run) {
       !pairs_are_quick())
     return false;
   const PairedMatrices left(a, run.a, run.extent, p.rows, p.depth);
-  const PairedMatrices right(transposed(b), run.b, run.extent, p.columns, p.depth);
+  const PairedMatrices right(b.transposed(), run.b, run.extent, p.columns, p.depth);
   if (!left.is_safe() || !right.is_safe()) return false;
   p.a = left.first(), run.a = left.step();
   p.b = right.first().transposed(), run.b = right.step();
