@@ -3,6 +3,7 @@
 // Tiles reach their operands in an order that processors do not foresee. So each product of a long run
 // fetches the next, a share of it before each tile.
 
+#include <lanewise/core/memory.hpp>
 #include <lanewise/gemm/product.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
