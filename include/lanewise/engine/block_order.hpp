@@ -42,8 +42,9 @@ struct BlockOrder {
     axis = outer.pop();
     const auto pitch = [&] { return magnitude(lead.strides[axis]) >> floor_log2(lead.element_size); };
     const Index lines = extents[outer.inner()];
-    if (pitch() <= 1 && !in_order && lines >= 16 &&
-        extents[axis] <= lesser(greater(lines / 2, 2 * lane_total), 1024)) {
+    // Many short lines are folded side by side, if that outweighs merging the slots of a run.
+    const Index longest_run = greater(lesser(lines / 2, 1024), lesser(lines / 2, 24) * lane_total);
+    if (pitch() <= 1 && !in_order && lines >= 16 && extents[axis] <= longest_run) {
       run_axis = std::exchange(axis, outer.pop());
       run = extents[run_axis];
     } else if (pitch() <= 2 && lines > 1 && extents[axis] <= short_row && call.size(axes) > short_row) {

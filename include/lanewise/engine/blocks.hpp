@@ -71,11 +71,13 @@ class BlockRunner {
     return (held >> reducer_.statistics & 1) != 0 && (varying_axes(call_, held) & axes_) == 0;
   }
 
-  /// Unless a panel is so large that the next would leave the caches before its turn.
-  void fetch_next_panel(Stager& stager) const {
+  /// Unless a panel is so large that the next would leave the caches before its turn. A slow fold has time
+  /// to fetch it.
+  void fetch_next_panel(Stager& stager, bool streaming) const {
     constexpr Index most_bytes = 4 << 20;
     const Index bytes = panels_.step * lead_.strides[panels_.axis];
-    if (order_.along && bytes <= most_bytes && should_fetch_ahead(call_)) stager.fetch_ahead(lead_, bytes);
+    const bool wanted = streaming || (reducer_.effort == 1 && should_fetch_ahead(call_));
+    if (wanted && order_.along && bytes <= most_bytes) stager.fetch_ahead(lead_, bytes);
   }
 
   void run_panels(const Share& share) const {
@@ -117,7 +119,7 @@ class BlockRunner {
       Pass both = shape.keeps ? passes_.from_kept : passes_.per_element;
       both.operands |= reducer_.reads.operands;
       Stager stager(call_, both, shape, streaming);
-      fetch_next_panel(stager);
+      fetch_next_panel(stager, streaming);
       for_each_panel([&](const Panel& panel) {
         const TileCounts& counts = panel.counts;
         run_tees(call_, shape, panel.origin, counts);
@@ -139,7 +141,7 @@ class BlockRunner {
         looking_ahead.written_next = passes_.per_element.written;
       Stager reads(call_, looking_ahead, panels_.tile);
       Stager writes(call_, passes_.per_element, grid.shape, streaming);
-      fetch_next_panel(writes);
+      fetch_next_panel(writes, streaming);
       for_each_panel([&](const Panel& panel) {
         finish(reduce_panel(reads, panel, states), panel);
         grid.shorten(panel.length);

@@ -30,9 +30,14 @@ class Grid {
     if (transposes) loops_.move(across, 1);
 
     // What is held for the columns must stay in the first-level cache, and serve many rows.
-    const bool holds_columns = (varying_axes(call, pass.held) >> loops_.inner() & 1) != 0;
-    const Index widest = holds_columns ? staged_tile / 4 : staged_tile / 2;
-    const Index largest = holds_columns ? 8 * largest_tile : largest_tile;
+    Index held_bytes = 0;
+    for (const int index : Members{pass.held}) {
+      const Operand& operand = call.operands[index];
+      if (operand.strides[loops_.inner()] != 0)
+        held_bytes = greater(held_bytes, operand.fields * operand.element_size);
+    }
+    const Index widest = 16384 / greater(held_bytes, 8);
+    const Index largest = held_bytes > 0 ? 8 * largest_tile : largest_tile;
     // Each thread gets several tiles, or their shares would be uneven.
     const Index direct_tile =
         workers > 1 ? lesser(greater(loops_.positions(extents_) / (8 * workers), 2048), largest) : largest;
@@ -125,7 +130,7 @@ class Grid {
     const int axis = loops_.inner(taken);
     Index repeats = to_fill_batches(width, max_lanes);
     while (repeats * width < 8 * max_lanes) repeats *= 2;
-    if (width >= 8 * max_lanes || repeats * width > 1024 || extents_[axis] <= greater(8 * repeats, most_rows))
+    if (width >= 8 * max_lanes || repeats * width > 2048 || extents_[axis] <= greater(8 * repeats, most_rows))
       return false;
     for (const int index : Members{operands}) {
       const Operand& operand = call.operands[index];
