@@ -11,8 +11,9 @@ double tolerance(const Problem& problem, const Array& output, double scale) {
   if (output.type == Type::i64) return 0;
   if (element_bytes(output.type) == 1) return 1;
   constexpr double smallest_float16 = 0x1p-24;
-  // A peer's plain `float` sum drifts in proportion to its length: by 0.4% over 14 million elements.
-  double drift = 1e-9;
+  // A peer's plain `float` sum drifts in proportion to its length: by 0.4% over 14 million elements. Its
+  // product drifts by 4% over 10 million.
+  double drift = problem.spec.operation == "prod" ? 0x1p-26 : 1e-9;
   for (const Index axis : problem.axes)
     drift *= static_cast<double>(problem.spec.shape[static_cast<std::size_t>(axis)]);
   switch (problem.spec.type) {

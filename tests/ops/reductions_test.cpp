@@ -1,4 +1,5 @@
 #include <catch2/catch_test_macros.hpp>
+#include <cmath>
 #include <vector>
 
 #include "ops/reduction_bindings.hpp"
@@ -43,6 +44,23 @@ TEST_CASE("a reduction without an output returns a scalar") {
   CHECK(is_exactly<Index>(lw::argmin(x.in), 1));
   CHECK(is_exactly<Index>(lw::argmax(x.in), 2));
   CHECK(is_exactly<Index>(lw::count_nonfinite(Buffer<float>(list({infinity, 1, not_a_number})).in), 2));
+}
+
+TEST_CASE("a product of many factors near 1 does not drift") {
+  constexpr Index width = 8190;
+  for (const Index rows : {512, 513, 8192}) {
+    for (const float step : {0x1p-23F, 0x9p-23F, 0x51p-23F}) {
+      const float factors[] = {1 + 3 * step, 1 - step, 1 - 2 * step};
+      std::vector<float> row;
+      Real of_row = 1;
+      for (Index i = 0; i < width; ++i) of_row *= row.emplace_back(factors[i % 3]);
+      const Real wanted = std::pow(of_row, static_cast<Real>(rows));
+      const auto x = lw::view(row).broadcast_to({rows, width});
+      CAPTURE(rows, step);
+      CHECK(std::abs(lw::prod(x) / wanted - 1) < 0x1p-22L);
+      CHECK(lw::prod(lw::abs(-x)) == lw::prod(x));
+    }
+  }
 }
 
 TEST_CASE("a scalar result has the arithmetic type, and integers stay exact") {

@@ -54,7 +54,7 @@ struct Product {
       a = normalized(a);
       b = normalized(b);
       auto [product, lost] = two_product(a[0], b[0]);
-      const auto rest = multiply_add(a[0], b[1], multiply_add(a[1], b[0], lost));
+      const auto rest = multiply_add(opaque(a[0] + a[1]), b[1], multiply_add(a[1], b[0], lost));
       // Moves the error into the value before it can grow, unless that would lose an infinity or a sign
       // of zero.
       auto [sum, left] = two_sum(product, rest);

@@ -26,6 +26,18 @@ struct Conversion {
   }
 };
 
+/// A bound node that is computed in `float`, and read as `double`.
+template <class Node>
+struct Widened : Node {
+  template <std::same_as<double>>
+  LANEWISE_INLINE auto reader(const Stream* streams) const {
+    return [read = Node::template reader<float>(streams)](const auto& at) LANEWISE_LAMBDA {
+      return widen_half_batch(read(
+          Place<int>{at.row, at.column, lane_count<double>(at.count), nothing<Whole>, at.ahead, at.within}));
+    };
+  }
+};
+
 /// Compares in a type that holds both sides exactly, except that a scalar is rounded to the type of a
 /// real.
 template <class Function>

@@ -26,6 +26,21 @@ void add_up(auto& reducing, const Source& source, Index divisor, const Target& t
       target);
 }
 
+template <class Context, class Source, class Target>
+void multiply_up(Reducing<Context>& reducing, const Source& source, const Target& target) {
+  using A = RealType<Source, Target>;
+  const auto finish = [](const auto& state) { return state.result(); };
+  if constexpr (std::same_as<A, float> && std::same_as<Context, Call>) {
+    // The errors of so many factors add up to more than the digits of two floats can hide.
+    if (reducing.count > 1 << 22) {
+      const auto blocks =
+          reduce<Product<double>>(reducing.call, reducing.axes, Widened<Source>{source}, finish);
+      return blocks.run({}, mapping<A>(reducing.call, blocks.statistics.field(0), target).pass());
+    }
+  }
+  reducing.template run<Product<A>>(source, finish, target);
+}
+
 void average(const char* operation, const auto& x, auto& out, const ReduceOptions& options) {
   with_reducing(operation, shape_of(operation, x), options, [&](auto reducing) {
     reducing.require_elements();
@@ -118,9 +133,7 @@ void prod(const X& x, Out&& out, const ReduceOptions& options = {}) {
   using namespace detail;
   with_reducing("prod", shape_of("prod", x), options, [&](auto reducing) {
     const auto input = bind_numbers(reducing.call, x);
-    const auto output = reducing.output("out", out);
-    using State = Product<RealType<decltype(input), decltype(output)>>;
-    reducing.template run<State>(input, [](const State& state) { return state.result(); }, output);
+    multiply_up(reducing, input, reducing.output("out", out));
   });
 }
 
