@@ -142,8 +142,9 @@ struct Panels {
     // Cutting rows of adjacent blocks costs more than it gains, unless the parts are long and then stay in
     // the second-level cache. Other blocks are gathered into a buffer, which must stay in the first.
     const Index cached = 65536 * inner * order.run / size;
+    const Index widest = order.tiles > 1 ? 2048 : 1024;  // With few rows, the states are most of the traffic.
     const Index slots = adjacent && inner == 1
-                            ? (maps && cached >= 512 ? lesser(cached, 2048) : 2048)
+                            ? (maps && cached >= 512 ? lesser(cached, widest) : widest)
                             : lesser(greater(4096 * order.repeat / order.step, lane_total), 1024);
     if (adjacent && order.repeat > 1) return {4 * lane_total, 4 * lane_total};
     // Threads that share a row fetch each other's lines, so they rather share the tiles.

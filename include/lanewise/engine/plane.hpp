@@ -186,7 +186,7 @@ LANEWISE_NOINLINE inline void copy_strided(PlaneCopy copy, Index element_size, S
   axis = take_finest(magnitude(from.column_stride) > element_size ? source.strides : target.strides);
   // Starting on a tiny plane takes longer than copying it, so a longer axis makes the better rows.
   for (const int other : Members{others}) {
-    if (counts[axis] * columns >= 64 || counts[other] <= 4 * counts[axis]) continue;
+    if (counts[axis] * columns >= 512 || counts[other] <= 2 * counts[axis]) continue;
     others ^= 1u << axis | 1u << other;
     axis = other;
   }

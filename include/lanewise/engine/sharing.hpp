@@ -59,7 +59,7 @@ class Share {
 /// Gives up to `workers` threads a share of `count` items, which hold so many `elements` in all.
 LANEWISE_NOINLINE inline void share_out(const Executor& executor, Index count, int workers, Index elements,
                                         FunctionRef<void(const Share&)> body) {
-  if (workers == 1 || count < 2 * workers || count > INT32_MAX || elements < 2 * thread_grain * workers)
+  if (workers == 1 || count < 2 * workers || count > INT32_MAX || elements < 3 * thread_grain * workers)
     return parallel_for(executor, count, workers, [=](Index begin, Index end) { body({begin, end}); });
 
   const auto halves = [=](Index half) {
