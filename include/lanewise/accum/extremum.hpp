@@ -62,7 +62,6 @@ template <class A, Seek Goal>
 struct ExtremumAt {
   using Lane = A;
   static constexpr bool in_order = true;
-  static constexpr int effort = 2;
   static constexpr Index unit = 1 << 23;
 
   Batch<A> value;

@@ -38,7 +38,7 @@ struct Along {
     // The batches to prefetch ahead. After `prepare`, that is past the tile, which is in cache. Where a map
     // follows at once, a long lead would crowd the tile out, and pays only for data in main memory.
     const bool crowded = output.follows_at_once && !output.streaming;
-    const Index lead = Kind == Fold::prepared_again ? (crowded ? 256 : 512) : (crowded ? 16 : 128);
+    const Index lead = Kind == Fold::prepared_again ? (crowded ? 256 : 512) : (crowded ? 8 : 128);
     // Such a fold is bound by arithmetic, which leaves time to fetch the lines that will be written.
     const bool fetches = Kind == Fold::prepared_again && output.address != 0 && !output.streaming;
 
