@@ -4,9 +4,7 @@
 // depend on the machine.
 
 #include <lanewise/engine/axes.hpp>
-#include <lanewise/engine/sharing.hpp>
 #include <lanewise/engine/stager.hpp>
-#include <lanewise/engine/traffic.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
@@ -30,12 +28,7 @@ class Grid {
     if (transposes) loops_.move(across, 1);
 
     // What is held for the columns must stay in the first-level cache, and serve many rows.
-    Index held_bytes = 0;
-    for (const int index : Members{pass.held}) {
-      const Operand& operand = call.operands[index];
-      if (operand.strides[loops_.inner()] != 0)
-        held_bytes = greater(held_bytes, operand.fields * operand.element_size);
-    }
+    const Index held_bytes = bytes_held_for_column(call, pass);
     const Index widest = 16384 / greater(held_bytes, 8);
     const Index largest = held_bytes > 0 ? 8 * largest_tile : largest_tile;
     // Each thread gets several tiles, or their shares would be uneven.
@@ -158,6 +151,16 @@ class Grid {
     if (counts[repeated_] > 0) visit(position, counts);
   }
 
+  /// Of the largest record that is held and varies along the innermost axis.
+  Index bytes_held_for_column(const Call& call, const Pass& pass) const {
+    Index most = 0;
+    for (const int index : Members{pass.held}) {
+      const Operand& operand = call.operands[index];
+      if (operand.strides[loops_.inner()] != 0) most = greater(most, operand.fields * operand.element_size);
+    }
+    return most;
+  }
+
   /// The axis along which an input is contiguous, if that is not the innermost.
   int transposed_axis(const Call& call, OperandSet operands) const {
     for (const int index : Members{operands}) {
@@ -208,26 +211,5 @@ class Grid {
   AxisList loops_;
   int repeated_ = 0;  // Where in the tile the axis of the rows stands a second time.
 };
-
-/// One thread's part in a pass over a grid. `prepare` sees its stager first.
-inline void run_share(const Call& call, const Pass& pass, const Grid& grid, const PerAxis& origin,
-                      const Share& share, FunctionRef<void(Stager&)> prepare, bool with_tees) {
-  const bool streaming = should_stream(call, pass);
-  Stager stager(call, pass, grid.shape, streaming);
-  prepare(stager);
-  share.for_each([&](Index begin, Index end) {
-    grid.walk(origin, begin, end, [&](const PerAxis& position, const TileCounts& counts) {
-      if (with_tees) run_tees(call, grid.shape, position, counts);
-      stager.run(position, counts);
-    });
-  });
-  if (streaming) finish_streaming();
-}
-
-inline void run_grid(const Call& call, const Pass& pass, const Grid& grid, const PerAxis& origin, int workers,
-                     FunctionRef<void(Stager&)> prepare, bool with_tees = false) {
-  share_out(call.on, grid.tiles(), workers, grid.elements(),
-            [&](const Share& share) { run_share(call, pass, grid, origin, share, prepare, with_tees); });
-}
 
 }  // namespace lanewise::inline LANEWISE_ISA::detail

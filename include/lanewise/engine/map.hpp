@@ -2,9 +2,7 @@
 
 // The element-wise kernel.
 
-#include <lanewise/engine/grid.hpp>
-#include <lanewise/engine/isolate.hpp>
-#include <lanewise/engine/small.hpp>
+#include <lanewise/engine/passes.hpp>
 #include <lanewise/engine/statistics.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
@@ -176,43 +174,6 @@ auto mapping_with(const AnyCall auto& call, const Outer& outer, Function functio
   using Source = decltype(formula(function, Held{}, inputs...));
   return Mapping<A, Source, Target, Outer>{formula(function, Held{}, inputs...), target,
                                            written_by(call, target), outer};
-}
-
-/// Runs a pass over the whole call.
-inline void run_pass(Call& call, const Pass& pass) {
-  isolate(call, [&] {
-    const Index size = call.size(call.all_axes());
-    if (size == 0 || (pass.written == 0 && call.tee_count == 0)) return;
-    if (size >= 2 * thread_grain || !map_few_rows(call, pass)) {
-      const int workers = workers_for(call.on, size, thread_grain);
-      const Grid grid(call, pass, call.all_axes(), call.extents, workers);
-      run_grid(call, pass, grid, {}, workers, [](Stager&) {}, true);
-    }
-    call.tee_count = 0;
-  });
-}
-
-/// Runs `fill`, which writes a temporary table over `axes`, then `pass`, which reads it. Each thread fills a
-/// small table for itself, which is quicker than fetching it from another core.
-inline void run_with_table(Call& call, AxisSet axes, const Pass& fill, const Pass& pass) {
-  const Index size = call.size(call.all_axes());
-  const int workers = workers_for(call.on, size, thread_grain);
-  if (workers == 1 || pass.written == 0 || call.size(axes) > size / (4 * workers)) {
-    call.without(call.all_axes() & ~axes, [&] { run_pass(call, fill); });
-    return run_pass(call, pass);
-  }
-  const Grid entries(call, fill, axes, call.extents, 1),
-      grid(call, pass, call.all_axes(), call.extents, workers);
-  share_out(call.on, grid.tiles(), workers, size, [&](const Share& share) {
-    const int index = lowest_bit(fill.written);
-    const Operand& table = call.operands[index];
-    const Scratch<std::byte> memory(table.fields * table.field_pitch);
-    const auto aim = [&](Stager& stager) {
-      stager.relocate(index, reinterpret_cast<Address>(memory.data()), table.field_pitch);
-    };
-    run_share(call, fill, entries, {}, {0, entries.tiles()}, aim, false);
-    run_share(call, pass, grid, {}, share, aim, true);
-  });
 }
 
 /// The arithmetic type of a copy: integers stay integers, and reach a 16-bit real in one rounding.

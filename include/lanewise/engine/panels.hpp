@@ -28,10 +28,11 @@ struct Panels {
   Index per_line = 1;
   Index count = 1;
   int workers = 1;
-  bool shared = false;  // There are too few to go round, so all threads work on each.
+  bool shared = false;  // All threads work on each.
   TileShape tile;
 
-  /// The pass that maps needs so many `copies` of a panel in cache, or 0 if there is no such pass.
+  /// The pass that maps needs so many `copies` of a panel in cache: 2 with what is kept, 0 if there is no
+  /// such pass.
   Panels(const Call& call, OperandSet operands, AxisSet kept, const Operand& lead, PerAxis& extents,
          const BlockOrder& order, const Reducer& reducer, Index copies) {
     const Index lane_total = reducer.lane_total();
@@ -53,13 +54,7 @@ struct Panels {
     axis = outer.pop();
     const Index extent = extents[axis];
     const Index lines = outer.positions(extents);
-    // `thread_grain` suits an effort of 3 on 16 lanes.
-    const bool gathers = lead.strides[order.along     ? order.axis
-                                      : order.run > 1 ? order.run_axis
-                                                      : axis] != lead.element_size ||
-                         inner > 1;
-    const Index grain =
-        3 * thread_grain / 16 * lane_total / (reducer.effort + (maps ? 2 : 0) + (gathers ? 2 : 0));
+    const Index grain = grain_for(lead, order, reducer, maps);
     workers = workers_for(call.on, lines * extent * size, grain);
     count = lines;
     step = extent;
@@ -106,6 +101,16 @@ struct Panels {
   }
 
  private:
+  /// The elements that are worth a thread: `thread_grain` for a norm on 16 lanes. A map takes about as long
+  /// as two sums, and so does gathering.
+  Index grain_for(const Operand& lead, const BlockOrder& order, const Reducer& reducer, bool maps) const {
+    const int across_axis = order.run > 1 ? order.run_axis : axis;
+    const bool gathers =
+        inner > 1 || lead.strides[order.along ? order.axis : across_axis] != lead.element_size;
+    const int effort = reducer.effort + (maps ? 2 : 0) + (gathers ? 2 : 0);
+    return 3 * thread_grain * reducer.lane_total() / (16 * effort);
+  }
+
   void shape_tile(const BlockOrder& order, const PerAxis& extents) {
     if (order.along) {
       const auto [middle_axis, last_axis] = order.joined_axes;

@@ -30,10 +30,12 @@ class Share {
     std::atomic<Range> range;
   };
 
+  static constexpr int neighbours = 3;  // Looking at each costs a fetch from another core.
+
   /// Calls `body(begin, end)` for runs of items.
   LANEWISE_NOINLINE void for_each(FunctionRef<void(Index begin, Index end)> body) const {
     body(begin, end);
-    for (int i = 0; i < lesser(workers, 4); ++i) {
+    for (int i = 0; i < lesser(workers, 1 + neighbours); ++i) {
       std::atomic<Range>& range = left[(own + i) % workers].range;
       for (Range seen = range.load(std::memory_order_relaxed); seen.begin < seen.end;) {
         const std::int32_t size = seen.end - seen.begin;
@@ -59,20 +61,20 @@ class Share {
 /// Gives up to `workers` threads a share of `count` items, which hold so many `elements` in all.
 LANEWISE_NOINLINE inline void share_out(const Executor& executor, Index count, int workers, Index elements,
                                         FunctionRef<void(const Share&)> body) {
+  // Helping costs a few fetches from other cores, which small shares do not repay.
   if (workers == 1 || count < 2 * workers || count > INT32_MAX || elements < 3 * thread_grain * workers)
     return parallel_for(executor, count, workers, [=](Index begin, Index end) { body({begin, end}); });
 
-  const auto halves = [=](Index half) {
-    return static_cast<std::int32_t>(part_begin(count, workers, half / 2) +
-                                     (half & 1) * (count / workers / 2));
-  };
+  // The first half of a thread's range is its alone.
+  const auto start = [=](Index own) { return static_cast<std::int32_t>(part_begin(count, workers, own)); };
+  const auto half = static_cast<std::int32_t>(count / workers / 2);
   const Scratch<Share::Left> memory(workers);
-  for (Index i = 0; i < workers; ++i)
-    new (&memory[i]) Share::Left{Share::Range{halves(2 * i + 1), halves(2 * i + 2)}};
+  for (Index own = 0; own < workers; ++own)
+    new (&memory[own]) Share::Left{Share::Range{start(own) + half, start(own + 1)}};
   const Index fewest = greater(count / (elements / (thread_grain / 2)), 1);
   parallel_for(executor, workers, workers, [=, left = memory.data()](Index first, Index last) {
     for (Index own = first; own < last; ++own)
-      body({halves(2 * own), halves(2 * own + 1), left, workers, own, fewest});
+      body({start(own), start(own) + half, left, workers, own, fewest});
   });
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <lanewise/engine/grid.hpp>
+#include <lanewise/engine/passes.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 

@@ -2,7 +2,7 @@
 
 // A copy that only transposes has nothing to compute, so it needs no buffer between its two views.
 
-#include <lanewise/engine/grid.hpp>
+#include <lanewise/engine/passes.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
