@@ -41,17 +41,25 @@ TEST_CASE("a batch that outgrows the caches gives the bits of its samples") {
   // Odd extents and a misaligned start, where streaming stores would need alignment.
   constexpr Index samples = 3001;
   Random random = seeded("caches");
-  for (const char* name : {"copy", "softmax", "layer_norm", "group_norm", "batch_norm"}) {
-    Call one(kernel_of(name), {.shape = {1, 7, 1001}});
+  const Kernel kernels[] = {kernel_of("copy"),
+                            kernel_of("softmax"),
+                            kernel_of("layer_norm"),
+                            kernel_of("group_norm"),
+                            kernel_of("batch_norm"),
+                            kernel_of("copy", Type::f16),
+                            kernel_of("layer_norm", Type::bf16),
+                            kernel_of("group_norm", Type::f16)};
+  for (const Kernel& kernel : kernels) {
+    Call one(kernel, {.shape = {1, 7, 1001}});
     Call all = one.randomize(random).run();
     all.problem.shape[0] = samples;
     const Shape& shape = all.problem.shape;
-    all["x"] = Array(Type::f32, shape, {0, 1001, 1}, static_cast<std::byte*>(one["x"].data()));
-    all["y"] = Array(Type::f32, shape, strides_of(shape), 3, std::byte{0});
+    all["x"] = Array(kernel.types.input, shape, {0, 1001, 1}, static_cast<std::byte*>(one["x"].data()));
+    all["y"] = Array(kernel.types.output, shape, strides_of(shape), 3, std::byte{0});
     all.run();
     Index wrong = 0;
     for (Index i = 0; i < samples; ++i) wrong += !same_bits(all["y"].slice(0, i, i + 1), one["y"]);
-    CAPTURE(name);
+    CAPTURE(kernel.operation->name, format(kernel.types.input).name);
     CHECK(wrong == 0);
   }
 }
