@@ -104,6 +104,12 @@ TEST_CASE("smoke: conversions") {
   check(compile<Converting<double, float>>(bindings::copy));
 }
 
+TEST_CASE("smoke: short lines gathered into rows of more batches than a tile has") {
+  const Buffer<double> x({2, 100, 40}, 1), sums(Shape{2}, 0);
+  lw::sum(x.in.slice(2, 0, 32, 2), sums.out, {.axes = {1, 2}});
+  CHECK(holds(sums, 1600));
+}
+
 TEST_CASE("smoke: a transposing copy") {
   Call call(compile<Float>(bindings::copy).front(), {.shape = {70, 131}});
   call["x"] = Array(Type::f32, count_up({70, 131}), Layout::column_major);

@@ -42,6 +42,14 @@ TEST_CASE("tee yields what it stored, and discard drops the rest") {
   CHECK(holds(y, x.values() * 2));
 }
 
+TEST_CASE("a copy that transposes a tee stores it first") {
+  const Values values = count_up({50, 70});
+  const Buffer<float> x(values), stored(values * 0, Layout::column_major), y(values * 0);
+  lw::copy(lw::tee(x.in + 1, stored.out), y.out);
+  CHECK(holds(stored, values + 1));
+  CHECK(holds(y, values + 1));
+}
+
 TEST_CASE("a tee that would store several times is refused") {
   const Buffer<float> counter({37}, 0), y(shape, 9);
   CHECK_THROWS_AS(lw::copy(lw::tee(counter.in + 1, counter.out), y.out), lw::Error);
@@ -99,6 +107,16 @@ TEST_CASE("quantize refuses a scale or a zero point that it cannot use") {
   CHECK_THROWS_AS(lw::copy(x.in, lw::quantize(q.out, 0.0, 0)), lw::Error);
   CHECK_THROWS_AS(lw::copy(x.in, lw::quantize(q.out, 1.0, 256)), lw::Error);
   CHECK(holds(q, 9));
+}
+
+TEST_CASE("quantize refuses parameters along the axes that a reduction takes away") {
+  for (const Index rows : {1, 2}) {
+    const Buffer<float> x({rows, 100}, 1), along(Shape{100}, 1);
+    const Buffer<std::int8_t> q({rows, 1}, 9);
+    CHECK_THROWS_AS(lw::sum(x.in, lw::quantize(q.out, along.in, 0), {.axes = {1}}), lw::Error);
+    CHECK_THROWS_AS(lw::sum(x.in, lw::quantize(q.out, 1, along.in), {.axes = {1}}), lw::Error);
+    CHECK(holds(q, 9));
+  }
 }
 
 TEST_CASE("the sink of a reduction can take generated parameters") {

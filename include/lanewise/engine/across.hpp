@@ -39,7 +39,7 @@ LANEWISE_INLINE void for_each_strip(Index rows, Index width, const auto& body) {
   for (Index top = 0; top < rows; top = opaque(top + chain_steps)) {
     const Index bottom = lesser(top + chain_steps, rows);
     Index at = 0;
-    for (; at <= width - 4 * lanes<A>; at = opaque(at + 4 * lanes<A>))
+    for (; at <= width - group_size * lanes<A>; at = opaque(at + group_size * lanes<A>))
       body(top, bottom, at, Whole{}, ahead_of(at));
     for (; at < width; at = opaque(at + lanes<A>))
       body(top, bottom, at, lanes_for<A>(width - at), ahead_of(at));
@@ -78,7 +78,7 @@ struct Across {
     auto hold = values.holder();
     return fold_rounds<Monoid>(length, [&](Index top, Index bottom) LANEWISE_LAMBDA {
       auto chain = Monoid::start();
-      auto held = hold(Place<int, Dense>{0, first_column, blocks});
+      auto held = hold(Place<int, NoRepeats>{0, first_column, blocks});
       for (Index row = top; row < bottom; ++row) {
         extend<Monoid>(chain, step, read(Place<int, decltype(held)>{row, first_column, blocks, held}), row,
                        parameters...);
@@ -102,7 +102,7 @@ struct Across {
     const Batch<A>* const prepared = given.prepared;
     const auto fold_band = [&](Index top, Index bottom, Index first, auto count,
                                Ahead ahead) LANEWISE_LAMBDA {
-      constexpr std::size_t batches = std::is_same_v<decltype(count), Whole> ? 4 : 1;
+      constexpr std::size_t batches = std::is_same_v<decltype(count), Whole> ? group_size : 1;
       const auto column = [&](std::size_t i) { return first + static_cast<Index>(i) * lanes<A>; };
       Batch<A>* const result = result_at<Monoid>(results, first);
       constexpr std::size_t fields = std::tuple_size_v<typename Monoid::Lanes>;
@@ -114,7 +114,7 @@ struct Across {
       for (Index row = top; row < bottom; ++row) {
         all_at_once<batches>(
             [&](std::size_t i) LANEWISE_LAMBDA {
-              auto held = hold(Place<decltype(count), Dense>{0, column(i), count});
+              auto held = hold(Place<decltype(count), NoRepeats>{0, column(i), count});
               return read(Place<decltype(count), decltype(held)>{row, column(i), count, held, ahead,
                                                                  column(i) - first});
             },

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <lanewise/engine/call.hpp>
-#include <lanewise/engine/lines.hpp>
+#include <lanewise/engine/row_folds.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
@@ -42,15 +42,15 @@ struct Along {
     // Such a fold is bound by arithmetic, which leaves time to fetch the lines that will be written.
     const bool fetches = Kind == Fold::prepared_again && output.address != 0 && !output.streaming;
 
-    const auto line = [&](int block, Index rows_ahead = 0) LANEWISE_LAMBDA {
+    const auto row_of = [&](int block, Index rows_ahead = 0) LANEWISE_LAMBDA {
       const Index row = first + block;
       const Ahead ahead{Kind != Fold::again && Kind != Fold::rare, rows_ahead, lead * lanes<A>};
       auto held = hold(Place<Repeated>{row, 0, {}});
       using HeldType = decltype(held);
-      return make_line(
+      return folded_row(
           [&, row, ahead, held](Index i, auto used, Index chain) LANEWISE_LAMBDA {
             Place<decltype(used), HeldType> at{row, i * lanes<A>, used, held, ahead, chain * lanes<A>};
-            if (fetches && at.template starts_line<A>())
+            if (fetches && at.template starts_cache_line<A>())
               prefetch(output.address + row * output.pitch + (at.column << output.shift));
             return read(at);
           },
@@ -69,20 +69,20 @@ struct Along {
     } else if (done <= chain_steps) {
       for (int block = 0; block < count; block += group_size) {
         const auto next = [&](int k) LANEWISE_LAMBDA {
-          return line(block + k < count ? block + k : block, group_size);
+          return row_of(block + k < count ? block + k : block, group_size);
         };
-        fold_four_lines<Monoid>(&rows[block], done, next(0), next(1), next(2), next(3));
+        fold_four_rows<Monoid>(&rows[block], done, next(0), next(1), next(2), next(3));
       }
     } else {
       done -= done % group_size;
-      for (int block = 0; block < count; ++block) assign(rows[block], fold_line<Monoid>(done, line(block)));
+      for (int block = 0; block < count; ++block) assign(rows[block], fold_row<Monoid>(done, row_of(block)));
     }
 
     // Only the last loads are masked: processors do not prefetch for masked loads.
     for (Index i = done; i * lanes<A> < elements; ++i) {
       const int used = lanes_for<A>(elements - i * lanes<A>);
       for (int block = 0; block < count; ++block) {
-        auto own = line(block);
+        auto own = row_of(block);
         assign(rows[block], select_fields<A>(first_lanes<A>(used),
                                              own.step(rows[block], own.value(i, used, 0), i), rows[block]));
       }

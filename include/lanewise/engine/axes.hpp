@@ -109,6 +109,11 @@ inline Index to_fill_batches(Index length, Index lane_total) {
   return lane_total / lesser(length & -length, lane_total);
 }
 
+/// The length of equal parts of `extent`, in whole `unit`s, that are about `most` at the longest.
+inline Index even_part(Index extent, Index most, Index unit) {
+  return most < unit ? most : divide_up(divide_up(extent, divide_up(extent, most)), unit) * unit;
+}
+
 /// The axes along which some of `operands` are not broadcast.
 inline AxisSet varying_axes(const Call& call, OperandSet operands) {
   AxisSet result = 0;

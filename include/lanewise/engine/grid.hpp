@@ -35,16 +35,16 @@ class Grid {
     const Index direct_tile =
         workers > 1 ? lesser(greater(loops_.positions(extents_) / (8 * workers), 2048), largest) : largest;
     int taken = 1;
-    Index width =
-        take(3, loops_.inner(),
-             transposes                        ? greater(transposed_width, staged_tile / extents_[across])
-             : is_direct(call, operands, pass) ? direct_tile
-                                               : even_step(loops_.inner(), widest, group_size * max_lanes));
+    Index width = take(3, loops_.inner(),
+                       transposes ? greater(transposed_width, staged_tile / extents_[across])
+                       : is_direct(call, operands, pass)
+                           ? direct_tile
+                           : even_part(extents_[loops_.inner()], widest, group_size * max_lanes));
     for (; taken < 3 && taken < loops_.size && is_whole(loops_.inner(taken - 1)); ++taken) {
       if (!transposes && take_repeats(call, operands, taken, width, direct_tile)) return;
       if (!should_flatten(call, pass, operands, lead, taken, width)) break;
-      width *=
-          take(3 - taken, loops_.inner(taken), even_step(loops_.inner(taken), greater(widest / width, 1), 4));
+      const int next = loops_.inner(taken);
+      width *= take(3 - taken, next, even_part(extents_[next], greater(widest / width, 1), 4));
     }
     const Index rows =
         transposes && taken == 1 ? 2 * transposed_width : lesser(greater(direct_tile / width, 1), most_rows);
@@ -103,12 +103,6 @@ class Grid {
 
   Index tiles_along(int axis) const {
     return extents_[axis] <= steps_[axis] ? 1 : divide_up(extents_[axis], steps_[axis]);
-  }
-
-  /// The step that cuts an axis into equal parts of about `most`, in whole `unit`s if it is that long.
-  Index even_step(int axis, Index most, Index unit) const {
-    if (extents_[axis] <= most || most < unit) return most;
-    return divide_up(divide_up(extents_[axis], divide_up(extents_[axis], most)), unit) * unit;
   }
 
   bool is_whole(int axis) const { return steps_[axis] >= extents_[axis]; }

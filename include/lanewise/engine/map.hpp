@@ -64,11 +64,11 @@ struct Mapping {
   LANEWISE_LOOP static void by_columns(const void* program, const Tile& tile) {
     const auto& self = *static_cast<const Mapping*>(program);
     auto hold = self.outer.template reader<A>(tile.streams);
-    if (tile.width < 4 * lanes<A> && tile.rows_share_held) return self.write_columns(tile, hold);
+    if (tile.width < group_size * lanes<A> && tile.rows_share_held) return self.write_columns(tile, hold);
     if constexpr (requires { Outer::fields; }) {
       self.write_rows(tile, hold, [](Index) {});
     } else {  // A formula is evaluated into a table first.
-      const Statistics<A, decltype(hold(Place<int, Dense>{}))> table{{}, 0};
+      const Statistics<A, decltype(hold(Place<int, NoRepeats>{}))> table{{}, 0};
       const Index width = tile.width, field_pitch = divide_up(width, lanes<A>) * batch_bytes | 64;
       const Scratch<std::byte> memory(Index{table.fields} * field_pitch);
       const Stream stream{reinterpret_cast<Address>(memory.data()), 0, 1, field_pitch};
@@ -76,7 +76,7 @@ struct Mapping {
       self.write_rows(tile, table.template reader<A>(&stream), [&](Index row) LANEWISE_LAMBDA {
         for (Index column = 0; column < width && (row == 0 || !tile.rows_share_held); column += lanes<A>) {
           fill(Place<Whole>{0, column, {}},
-               hold(Place<int, Dense>{row, column, lanes_for<A>(width - column)}));
+               hold(Place<int, NoRepeats>{row, column, lanes_for<A>(width - column)}));
         }
       });
     }
@@ -89,7 +89,7 @@ struct Mapping {
     const Index rows = tile.rows, width = tile.width;
     for (Index column = 0; column < width; column = opaque(column + lanes<A>)) {
       const int count = lanes_for<A>(width - column);
-      auto held = hold(Place<int, Dense>{0, column, count});
+      auto held = hold(Place<int, NoRepeats>{0, column, count});
       for (Index row = 0; row < rows; ++row) {
         Place<int, decltype(held)> at{row, column, count, held, {true, 32, 0}};
         write(at, read(at));
@@ -105,7 +105,7 @@ struct Mapping {
       begin_row(row);
       write_row(write.put, row, tile.destination.streaming ? lesser(misalignment(tile, row), width) : 0,
                 width, [&](Index column, auto count, Index within) LANEWISE_LAMBDA {
-                  auto held = hold(Place<decltype(count), Dense>{row, column, count});
+                  auto held = hold(Place<decltype(count), NoRepeats>{row, column, count});
                   Place<decltype(count), decltype(held)> at{row, column, count, held, {}, within};
                   return write.convert(at, read(at));
                 });
@@ -139,7 +139,7 @@ struct Mapping {
         count = lanes_for<A>(partial);
         put(Place<int>{row, column, count}, value(column, count, 0));
       }
-      for (; column <= width - 4 * lanes<A>; column = opaque(column + 4 * lanes<A>)) {
+      for (; column <= width - group_size * lanes<A>; column = opaque(column + group_size * lanes<A>)) {
         const auto make = [&](Index i)
                               LANEWISE_LAMBDA { return value(column + i * lanes<A>, Whole{}, i * lanes<A>); };
         // No store stands between the operations of these, so they can be interleaved.

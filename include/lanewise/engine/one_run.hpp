@@ -25,7 +25,8 @@ class OneRun {
     return result;
   }
 
-  /// Takes a view that covers the run, or an output for its one block. Any other makes the call unusable.
+  /// Takes a view that covers the run, or an output for its one block: operations have checked the shapes of
+  /// their outputs, so the size tells which. Any other view makes the call unusable.
   LANEWISE_INLINE int add(const Footprint& view, AxisSet axes, PlaneCopy, Role role) {
     const bool writes = role == Role::output || role == Role::update;
     const Index wanted = writes && view.shape->product() == 1 ? 1 : length_;

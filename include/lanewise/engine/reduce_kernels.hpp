@@ -89,7 +89,8 @@ struct TileKernels {
     const auto& self = *static_cast<const TileKernels*>(program);
     // A bundle stays in the first-level cache from one fold to the next.
     const Index rows = tile.rows, width = tile.width;
-    const Index together = rows == 1 ? 1 : lesser(BlockOrder::tile_steps * lanes<A> / width, lanes<A>);
+    const Index together =
+        rows == 1 ? 1 : greater(lesser(BlockOrder::tile_steps * lanes<A> / width, lanes<A>), 1);
     for (Index row = 0; row < rows; row += together) {
       Along<A, Values> bundle{{self.source, self.outer, tile.streams},
                               row,

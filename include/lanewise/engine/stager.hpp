@@ -157,8 +157,8 @@ class Stager {
         streams_[index] = {0, shape.keeps ? pitch : 0, shape.keeps ? 1 : 0};
         size = shape.keeps ? shape.most[0] * pitch : group_size * batch_bytes;
       } else if (staged_ >> index & 1) {
-        const bool masked = operand.role == Role::repeating || operand.role == Role::index;
-        entry.mode = masked && (uniform & ~pass_.held) >> index & 1 ? Mode::splat : Mode::gather;
+        const bool may_repeat = operand.role == Role::repeating || operand.role == Role::index;
+        entry.mode = may_repeat && (uniform & ~pass_.held) >> index & 1 ? Mode::splat : Mode::gather;
         entry.buffered_counts = {};
         const TileCounts counts = buffer_counts(entry, shape.most);
         size = counts[0] * dense_strides(counts, operand.element_size)[0];

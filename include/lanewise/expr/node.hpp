@@ -65,7 +65,7 @@ struct Stream {
 };
 
 /// Marks a place at which no operand repeats.
-struct Dense {};
+struct NoRepeats {};
 
 /// How far beyond a place its operands are prefetched, if at all. Processors follow a stream neither into
 /// the next page nor down a column.
@@ -104,7 +104,7 @@ struct Place {
 
   /// Whether one prefetch for each cache line is this place's to make.
   template <class T>
-  LANEWISE_INLINE bool starts_line() const {
+  LANEWISE_INLINE bool starts_cache_line() const {
     return within * Index{sizeof(T)} % 64 == 0;
   }
 };
@@ -144,9 +144,9 @@ struct Slot : Lazy {
     return [address = streams[index].address, pitch = streams[index].pitch,
             step = streams[index].column_step]<class Count, class Held>(const Place<Count, Held>& at)
                LANEWISE_LAMBDA {
-                 constexpr bool repeats = Repeats && !std::is_same_v<Held, Dense>;
+                 constexpr bool repeats = Repeats && !std::is_same_v<Held, NoRepeats>;
                  const T* source = at.template locate<const T>(address, pitch, repeats ? step : 1);
-                 if (at.template starts_line<T>()) at.ahead.fetch(source, pitch);
+                 if (at.template starts_cache_line<T>()) at.ahead.fetch(source, pitch);
                  return load<A>(source, at.count);
                };
   }

@@ -43,6 +43,12 @@ struct Quantize : SinkBase {
 
   const Dims* shape() const { return &target.shape(); }
   auto bind(auto binder) const {
+    // A reduction's call has more axes than its result, so binding alone would accept parameters on those.
+    const char* operation = binder.call.operation;
+    const Dims given =
+        broadcast_shapes(operation, shape_of(operation, scale), shape_of(operation, zero_point));
+    require(given.empty() || broadcast_shapes(operation, given, target.shape()) == target.shape(), operation,
+            "the scale and zero point have shape ", given, ", which does not broadcast to ", target.shape());
     const auto parameters = zip(bind_input(binder, scale), bind_input(binder, zero_point));
     constexpr bool fits = is_constant<ZeroPoint> || HoldsAll<T, typename ZeroPoint::Value>;
     ToFixedPoint<T, fits> function;

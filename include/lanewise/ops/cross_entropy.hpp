@@ -32,6 +32,7 @@ namespace detail {
 template <class A>
 struct LossTerms {
   using Lane = A;
+  static constexpr int effort = Exponentials<A>::effort;
   static constexpr A gap_scale = power_of_two<A, -32>;  // So that the sum of a row's gaps cannot overflow.
 
   Exponentials<A> exponentials;

@@ -47,12 +47,4 @@ void with_indices(const char* operation, const Indices& indices, const Executor&
   }
 }
 
-/// Calls `visit(i, value)` for each of some indices or labels in row-major order, with a 64-bit value.
-template <Expression Indices, class Visit>
-void for_each_index(const char* operation, const Indices& indices, const Executor& on, const Visit& visit) {
-  with_indices(operation, indices, on, [&](const auto* values, Index count) {
-    for (Index i = 0; i < count; ++i) visit(i, widen_index(values[i]));
-  });
-}
-
 }  // namespace lanewise::inline LANEWISE_ISA::detail

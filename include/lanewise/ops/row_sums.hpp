@@ -27,8 +27,10 @@ class RowSums {
         pieces_(entries.count > piece ? (entries.count / piece + 1) * 2 * batches_ : 0) {}
 
   void run(const Executor& on) const {
-    share_entries(on, entries_, source_.width,
-                  [this](Index begin, Index end) { sum_pieces(next_cut(begin), next_cut(end)); });
+    share_entries(on, entries_, source_.width, [this](Index begin, Index end) {
+      for (; begin < end; begin += stretch)
+        sum_pieces(next_cut(begin), next_cut(lesser(begin + stretch, end)));
+    });
     // A row of several pieces covers two neighbouring multiples of half a piece.
     constexpr Index half = piece / 2;
     for (Index i = half; i < entries_.count; i += half) {
@@ -41,6 +43,7 @@ class RowSums {
 
  private:
   static constexpr Index piece = 512;
+  static constexpr Index stretch = 32768;   // Entries at a time, so that scratch has one size.
   static constexpr Index rows_at_once = 8;  // Read side by side, with their sums in registers.
 
   /// `N` neighbouring batches of a row.
@@ -117,7 +120,7 @@ class RowSums {
                       accumulates_};
     const TableRows<T> table(table_, width);
     const Scratch<Sum> sums(batches_);
-    const Scratch<Index> starts(end - begin + 1);
+    const Scratch<Index> starts(lesser(entries.count, stretch + piece) + 1);
     const Index runs = entries.find_runs(begin, end, starts.data());
     const Index first_whole = entries.starts_row(begin) ? 0 : 1,
                 last_whole = runs - (entries.starts_row(end) ? 1 : 2);

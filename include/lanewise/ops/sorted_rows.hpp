@@ -92,11 +92,15 @@ class SortedRows {
       : rows_(operation, sorted, table_rows, options, RowNumbers::Order::ascending), positions_(rows_.count) {
     require(shape_of(operation, positions) == shape_of(operation, sorted), operation, "positions has shape ",
             shape_of(operation, positions), ", not ", shape_of(operation, sorted));
-    for_each_index(operation, positions, options.on, [=, list = positions_.data()](Index i, auto position) {
-      require(static_cast<std::uint64_t>(position) < static_cast<std::uint64_t>(batch), operation,
-              "position ", position, " is out of range for ", batch, " gradients");
-      list[i] = static_cast<Index>(position);
-    });
+    with_indices(operation, positions, options.on,
+                 [=, list = positions_.data()](const auto* values, Index count) {
+                   for (Index i = 0; i < count; ++i) {
+                     const auto position = widen_index(values[i]);
+                     require(static_cast<std::uint64_t>(position) < static_cast<std::uint64_t>(batch),
+                             operation, "position ", position, " is out of range for ", batch, " gradients");
+                     list[i] = static_cast<Index>(position);
+                   }
+                 });
     drop_padding(options);
     if (options.out_of_range == OutOfRange::wrap) sort(options.on);
   }

@@ -191,8 +191,7 @@ void store_selection(const Selection<T>& selection, const Lines<Value>& values,
       first_index[line * index_spacing + i * index_stride] = static_cast<Position>(position);
     };
     for (Index i = 0; i < k; ++i) {
-      put(0, i);
-      for (Index line = 1; line < run; ++line) put(line, i);
+      for (Index line = 0; line < run; ++line) put(line, i);
     }
   });
 }

@@ -6,14 +6,10 @@
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
-/// The length of equal parts of `extent`, in whole batches, that are about `most` at the longest.
-inline Index even_part(Index extent, Index most) {
-  return divide_up(divide_up(extent, divide_up(extent, most)), max_lanes) * max_lanes;
-}
-
 /// Does the work of a pass that copies between two operands of one type, if they are contiguous along
 /// different axes and their planes suit that. Tells whether it did.
 inline bool transpose_directly(const Call& call, const Pass& pass) {
+  if (call.tee_count != 0) return false;  // Its source is yet to be stored.
   const Operand& target = call.operands[lowest_bit(pass.written)];
   const Operand& source = call.operands[lowest_bit(pass.operands & ~pass.written)];
   const Index size = target.element_size, elements = call.size(call.all_axes());
@@ -36,8 +32,8 @@ inline bool transpose_directly(const Call& call, const Pass& pass) {
 
   const int workers = workers_for(call.on, elements, thread_grain);
   const Index area = lesser(elements / workers, 32768);
-  const Index height = even_part(rows, greater(area / columns, few_lines));
-  const Index width = even_part(columns, greater(area / lesser(height, rows), few_lines));
+  const Index height = even_part(rows, greater(area / columns, few_lines), max_lanes);
+  const Index width = even_part(columns, greater(area / lesser(height, rows), few_lines), max_lanes);
   const Index across = divide_up(columns, width), per_plane = across * divide_up(rows, height);
   const auto move_tiles = [&](Index begin, Index end) {
     for (Index tile = begin; tile < end; ++tile) {

@@ -10,41 +10,41 @@ namespace lanewise::inline LANEWISE_ISA::detail {
 /// `value(i, count, chain)` reads batch `i`, which has the place `chain` in its group, and
 /// `step(so_far, value, i)` folds it.
 template <class Value, class Step>
-struct Line {
+struct FoldedRow {
   Value value;
   Step step;
 };
 
 template <class Value, class Step>
-LANEWISE_INLINE Line<Value, Step> make_line(Value value, Step step) {
+LANEWISE_INLINE FoldedRow<Value, Step> folded_row(Value value, Step step) {
   return {value, step};
 }
 
-/// Folds whole groups of `batches` of one line.
+/// Folds whole groups of `batches` of one row.
 template <class Monoid>
-LANEWISE_INLINE typename Monoid::Lanes fold_line(Index batches, const auto& line) {
+LANEWISE_INLINE typename Monoid::Lanes fold_row(Index batches, const auto& row) {
   return fold_rounds<Monoid>(batches / group_size, [&](Index begin, Index end) LANEWISE_LAMBDA {
     auto a = Monoid::start(), b = Monoid::start(), c = Monoid::start(), d = Monoid::start();
     for (Index i = group_size * begin; i < group_size * end; i += group_size) {
-      const auto value = [&](Index chain) LANEWISE_LAMBDA { return line.value(i + chain, Whole{}, chain); };
+      const auto value = [&](Index chain) LANEWISE_LAMBDA { return row.value(i + chain, Whole{}, chain); };
       // A step may store, which no later load could pass.
       auto for_a = value(0), for_b = value(1), for_c = value(2), for_d = value(3);
-      assign(a, line.step(a, for_a, i));
-      assign(b, line.step(b, for_b, i + 1));
-      assign(c, line.step(c, for_c, i + 2));
-      assign(d, line.step(d, for_d, i + 3));
+      assign(a, row.step(a, for_a, i));
+      assign(b, row.step(b, for_b, i + 1));
+      assign(c, row.step(c, for_c, i + 2));
+      assign(d, row.step(d, for_d, i + 3));
     }
     return Monoid::merge(Monoid::merge(a, c), Monoid::merge(b, d));
   });
 }
 
-/// Folds `batches` of four lines, each in one chain.
+/// Folds `batches` of four rows, each in one chain.
 template <class Monoid>
-LANEWISE_INLINE void fold_four_lines(typename Monoid::Lanes* results, Index batches, const auto& first,
-                                     const auto& second, const auto& third, const auto& fourth) {
+LANEWISE_INLINE void fold_four_rows(typename Monoid::Lanes* results, Index batches, const auto& first,
+                                    const auto& second, const auto& third, const auto& fourth) {
   auto a = Monoid::start(), b = Monoid::start(), c = Monoid::start(), d = Monoid::start();
   for (Index i = 0; i < batches; i = opaque(i + 1)) {
-    const auto value = [&](const auto& line) LANEWISE_LAMBDA { return line.value(i, Whole{}, 0); };
+    const auto value = [&](const auto& row) LANEWISE_LAMBDA { return row.value(i, Whole{}, 0); };
     auto for_a = value(first), for_b = value(second), for_c = value(third), for_d = value(fourth);
     assign(a, first.step(a, for_a, i));
     assign(b, second.step(b, for_b, i));
