@@ -165,8 +165,8 @@ TEST_CASE("batch_gemm multiplies matrices beyond one block") {
 TEST_CASE("batch_gemm multiplies runs beyond the cache") {
   Choices choices(5);
   for (const Index columns : {33, 70}) {
-    const Operand<double> a({160, 40, 32}, choices), b({160, 32, columns}, choices);
-    lw::Tensor<double> c({160, 40, columns}, 1);
+    const Operand<double> a({600, 40, 32}, choices), b({600, 32, columns}, choices);
+    lw::Tensor<double> c({600, 40, columns}, 1);
     CHECK(misses(a.view, b.view, c.view(), {.beta = 0.5, .on = lw::serial}) == 0);
   }
 }

@@ -61,7 +61,7 @@ struct Along {
     };
 
     // A short row is one chain, as merging four would take longer than it saves.
-    Table<typename Monoid::Lanes, lanes<A> + group_size> rows;
+    Table<typename Monoid::Lanes, greater(lanes<A>, group_size)> rows;
     auto done = static_cast<Index>(static_cast<std::size_t>(elements) / Batch<A>::size);
     if constexpr (Kind == Fold::rare) {
       done = 0;

@@ -58,22 +58,23 @@ LANEWISE_INLINE void fold_four_rows(typename Monoid::Lanes* results, Index batch
 }
 
 /// Merges the lanes of `Count` consecutive results, from `first` on, until each has a `Count`-th of them
-/// left. With a `Stride` of 0 they are all the same.
-template <class A, class Monoid, int Count, int Stride>
+/// left. With `OneForAll`, the first stands for all of them.
+template <class A, class Monoid, std::size_t Count, bool OneForAll>
 LANEWISE_INLINE typename Monoid::Lanes pack_lanes(const typename Monoid::Lanes* first) {
   using Lanes = typename Monoid::Lanes;
   if constexpr (Count == 1) {
     return make_record<A, Lanes>([&](std::size_t k) { return (*first)[k]; });
   } else {
-    auto low = pack_lanes<A, Monoid, Count / 2, Stride>(first), high = Monoid::start();
-    if constexpr (Stride == 0) {
+    auto low = pack_lanes<A, Monoid, Count / 2, OneForAll>(first), high = Monoid::start();
+    if constexpr (OneForAll) {
       assign(high, low);
     } else {
-      assign(high, pack_lanes<A, Monoid, Count / 2, Stride>(first + Count / 2));
+      assign(high, pack_lanes<A, Monoid, Count / 2, OneForAll>(first + Count / 2));
     }
+    constexpr std::size_t cell = sizeof(A) / 4, reach = cell * Count / 2;
     return Monoid::merge(
-        make_record<A, Lanes>([&](std::size_t k) { return deal<A, Count, 0>(low[k], high[k]); }),
-        make_record<A, Lanes>([&](std::size_t k) { return deal<A, Count, 1>(low[k], high[k]); }));
+        make_record<A, Lanes>([&](std::size_t k) { return deal<cell, reach, 0>(low[k], high[k]); }),
+        make_record<A, Lanes>([&](std::size_t k) { return deal<cell, reach, 1>(low[k], high[k]); }));
   }
 }
 
@@ -81,9 +82,9 @@ LANEWISE_INLINE typename Monoid::Lanes pack_lanes(const typename Monoid::Lanes* 
 /// the lanes past `count` repeat the first.
 template <class A, class Monoid>
 LANEWISE_LOOP typename Monoid::Lanes merge_lanes(typename Monoid::Lanes* results, int count) {
-  if (count == 1) return pack_lanes<A, Monoid, lanes<A>, 0>(results);
+  if (count == 1) return pack_lanes<A, Monoid, Batch<A>::size, true>(results);
   for (int i = count; i < lanes<A>; ++i) assign(results[i], results[0]);
-  return pack_lanes<A, Monoid, lanes<A>, 1>(results);
+  return pack_lanes<A, Monoid, Batch<A>::size, false>(results);
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA::detail

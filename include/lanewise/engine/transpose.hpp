@@ -14,30 +14,15 @@
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
-/// A shuffle that fills each `Group` of words with the even or the odd cells of that group in one batch, and
-/// then in another.
-template <std::size_t Cell, std::size_t Group, std::size_t Odd>
-struct EverySecondCell {
-  static constexpr unsigned get(std::size_t word, std::size_t size) {
-    const std::size_t taken = (word % Group / Cell * 2 + Odd) * Cell + word % Cell;
-    return static_cast<unsigned>(word / Group * Group + taken % Group + taken / Group * size);
-  }
-};
-
-/// Transposes `N` batches, as a square of cells that are each an `N`-th of a batch. Cells first move within
-/// 16 bytes and then in blocks of that size, since processors have their quickest shuffles for those.
+/// Transposes `N` batches, as a square of cells that are each an `N`-th of a batch.
 template <std::size_t N, std::size_t Distance = 1>
 LANEWISE_INLINE void transpose_cells(Batch<float> (&x)[N]) {
-  constexpr std::size_t words = Batch<float>::size, cell = words / N;
-  constexpr bool is_within = cell * Distance < 4;
-  constexpr std::size_t moved = is_within || cell > 4 ? cell : 4, group = is_within ? 4 : words;
-  using Even = decltype(xsimd::make_batch_constant<unsigned, EverySecondCell<moved, group, 0>>());
-  using Odd = decltype(xsimd::make_batch_constant<unsigned, EverySecondCell<moved, group, 1>>());
+  constexpr std::size_t cell = Batch<float>::size / N;
   LANEWISE_UNROLLED
   for (std::size_t pair = 0; pair < N / 2; ++pair) {
     const std::size_t i = pair + pair / Distance * Distance;
-    const Batch<float> even = xsimd::shuffle(x[i], x[i + Distance], Even{});
-    x[i + Distance] = xsimd::shuffle(x[i], x[i + Distance], Odd{});
+    const Batch<float> even = deal<cell, cell * Distance, 0>(x[i], x[i + Distance]);
+    x[i + Distance] = deal<cell, cell * Distance, 1>(x[i], x[i + Distance]);
     x[i] = even;
   }
   if constexpr (2 * Distance < N) transpose_cells<N, 2 * Distance>(x);

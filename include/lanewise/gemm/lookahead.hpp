@@ -10,13 +10,13 @@ namespace lanewise::inline LANEWISE_ISA::detail {
 
 class Lookahead {
  public:
-  /// Whether two products fit the second-level cache but their run is far larger, and each has enough
-  /// arithmetic to hide the fetching.
+  /// Whether two products fit the second-level cache but their run is likely to come from main memory, and
+  /// each has enough arithmetic to hide the fetching.
   template <class A>
   static bool pays(const MatrixProduct<A>& p, const BatchAxis& run) {
     if (lesser(lesser(p.rows, p.columns), p.depth) < 32) return false;
     const Index bytes = ((p.rows + p.columns) * p.depth + p.rows * p.columns) * Index{sizeof(A)};
-    return bytes >= 16 << 10 && bytes <= 512 << 10 && run.extent > (4 << 20) / bytes;
+    return bytes >= 16 << 10 && bytes <= 512 << 10 && run.extent > (16 << 20) / bytes;
   }
 
   /// Fetches nothing.

@@ -191,23 +191,23 @@ LANEWISE_INLINE void prefetch([[maybe_unused]] std::intptr_t address) {
 #endif
 }
 
-/// The even (`Side` 0) or odd pieces of `a`, then those of `b`: one level of a tree that adds up the lanes of
-/// many batches, the one that joins `Count` of them. Pieces are single lanes within each 16 bytes at first,
-/// and then whole 16 bytes, since those shuffles take one instruction.
-template <class A, int Count, int Side>
+template <std::size_t Cell, std::size_t Span, std::size_t Odd>
+struct EverySecondCell {
+  static constexpr unsigned get(std::size_t word, std::size_t size) {
+    const std::size_t taken = (word % Span / Cell * 2 + Odd) * Cell + word % Cell;
+    return static_cast<unsigned>(word / Span * Span + taken % Span + taken / Span * size);
+  }
+};
+
+/// The even or the odd cells of `a`, then those of `b`: one level of a tree over batches, at which `Cell`
+/// words stay together and `Reach` words have met before. Cells first move within 16 bytes and then in blocks
+/// of that size, since processors have their quickest shuffles for those.
+template <std::size_t Cell, std::size_t Reach, std::size_t Odd, class A>
 LANEWISE_INLINE Batch<A> deal(Batch<A> a, Batch<A> b) {
-  using F = std::conditional_t<sizeof(A) == 4, float, double>;
-  using Lane = std::conditional_t<sizeof(A) == 4, std::uint32_t, std::uint64_t>;
-  struct Order {
-    static constexpr Lane get(std::size_t lane, std::size_t size) {
-      constexpr std::size_t block = 16 / sizeof(A), piece = Count > block ? block : 1;
-      const std::size_t span = Count > block ? size : block, place = lane % span, half = span / 2;
-      return static_cast<Lane>(place / half * size + (lane - place) +
-                               (place % half / piece * 2 + Side) * piece + place % piece);
-    }
-  };
-  return xsimd::bitwise_cast<A>(xsimd::shuffle(xsimd::bitwise_cast<F>(a), xsimd::bitwise_cast<F>(b),
-                                               xsimd::make_batch_constant<Lane, Order>()));
+  constexpr bool is_within = Reach < 4;
+  using Order = EverySecondCell<is_within || (Cell > 4) ? Cell : 4, is_within ? 4 : Batch<float>::size, Odd>;
+  return xsimd::bitwise_cast<A>(xsimd::shuffle(xsimd::bitwise_cast<float>(a), xsimd::bitwise_cast<float>(b),
+                                               xsimd::make_batch_constant<unsigned, Order>()));
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA::detail
