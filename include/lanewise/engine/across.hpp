@@ -1,5 +1,6 @@
 #pragma once
 
+#include <lanewise/engine/call.hpp>
 #include <lanewise/engine/fold.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
@@ -20,6 +21,7 @@ struct Sweep {
 
   Batch<A>* results;
   Index width;
+  Residence residence;
   const Batch<A>* prepared;  // The last parameter of the fold, for each bundle.
   bool unread;               // The current bundle has not folded yet.
 };
@@ -27,9 +29,9 @@ struct Sweep {
 /// Calls `body(top, bottom, column, count, ahead)` for bands of `chain_steps` rows, from left to right. A
 /// `Whole` count stands for four batches, and any other for one.
 template <class A>
-LANEWISE_INLINE void for_each_strip(Index rows, Index width, const auto& body) {
+LANEWISE_INLINE void for_each_strip(Index rows, Index width, Residence residence, const auto& body) {
   // The prefetches run so many columns ahead, and at the end of a band go on into the next.
-  const Index lead = 12 * lanes<A>;
+  const Index lead = (residence == Residence::memory ? 28 : 8) * lanes<A>;
   const Ahead near = width > lead ? Ahead{true, 0, lead} : Ahead{true, lead / width * chain_steps, 0};
   const Ahead wrapped = width > lead ? Ahead{true, chain_steps, lead - width} : near;
   const auto ahead_of = [&](Index column) LANEWISE_LAMBDA {
@@ -130,7 +132,7 @@ struct Across {
         unroll<fields>([&](std::size_t k) { result[i * fields + k] = chains[i][k]; });
       });
     };
-    for_each_strip<A>(rows, given.width, fold_band);
+    for_each_strip<A>(rows, given.width, given.residence, fold_band);
   }
 
   template <class Monoid>

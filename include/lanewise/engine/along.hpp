@@ -14,7 +14,7 @@ struct Along {
   int blocks;
   Index length;
   Index offset;  // Of the first element within its block.
-  const Destination& destination;
+  const Tile& tile;
 
   /// The elements worth reading to guess what a block holds. A short row is as cheap to fold twice.
   Index sample_length() const { return length >= 128 * lanes<A> ? 4 * lanes<A> : 0; }
@@ -24,7 +24,7 @@ struct Along {
 
   LANEWISE_INLINE auto through(const auto& function) const {
     return Along<A, decltype(values.through(function))>{
-        values.through(function), first_row, blocks, length, offset, destination};
+        values.through(function), first_row, blocks, length, offset, tile};
   }
 
   /// Out of line, since inside an accumulator's retry loops g++ keeps the chains in memory.
@@ -34,12 +34,9 @@ struct Along {
     auto hold = values.holder();
     const Index first = first_row, elements = length;
     const int count = blocks;
-    Destination output = destination;
-    // The batches to prefetch ahead. After `prepare`, that is past the tile, which is in cache. Where a map
-    // follows at once, a long lead would crowd the tile out, and pays only for data in main memory.
-    const bool crowded = output.follows_at_once && !output.streaming;
-    const Index lead = Kind == Fold::prepared_again ? (crowded ? 256 : 512) : (crowded ? 8 : 128);
-    // Such a fold is bound by arithmetic, which leaves time to fetch the lines that will be written.
+    Destination output = tile.destination;
+    const Index lead = lead_of(Kind);
+    // This fold is bound by arithmetic, which leaves time to fetch the lines that will be written.
     const bool fetches = Kind == Fold::prepared_again && output.address != 0 && !output.streaming;
 
     const auto row_of = [&](int block, Index rows_ahead = 0) LANEWISE_LAMBDA {
@@ -88,6 +85,16 @@ struct Along {
       }
     }
     return merge_lanes<A, Monoid>(rows.entries, count);
+  }
+
+  /// The batches to prefetch ahead. After `prepare`, that is past the tile, which is in cache. Where a map
+  /// follows at once, a long lead would crowd the tile out. It also runs past the end of a thread's share,
+  /// and may take lines from a thread that writes them, which a short call cannot afford.
+  LANEWISE_INLINE Index lead_of(Fold kind) const {
+    const bool crowded = tile.destination.follows_at_once && !tile.destination.streaming;
+    if (tile.residence == Residence::own_cache) return kind == Fold::prepared_again ? 32 : 8;
+    if (kind == Fold::prepared_again) return crowded ? 256 : 512;
+    return crowded ? 0 : tile.residence == Residence::memory ? 160 : 48;
   }
 
   /// One lane of a batch in memory, in all lanes.

@@ -144,7 +144,7 @@ class BlockRunner : TileTree {
   void fetch_next_panel(Stager& stager, bool streaming) const {
     constexpr Index most_bytes = 4 << 20;
     const Index bytes = panels_.step * lead_.strides[panels_.axis];
-    const bool wanted = streaming || (reducer_.effort == 1 && should_fetch_ahead(call_));
+    const bool wanted = streaming || (reducer_.effort == 1 && residence_of(call_) == Residence::memory);
     if (wanted && order_.along && bytes <= most_bytes) stager.fetch_ahead(lead_, bytes);
   }
 

@@ -61,6 +61,9 @@ struct Destination {
   bool follows_at_once;  // This very tile is written next.
 };
 
+/// Where the inputs of a call are likely to be, which decides how far ahead they are prefetched.
+enum class Residence { own_cache, shared_cache, memory };
+
 /// One tile as a kernel sees it.
 struct Tile {
   const Stream* streams;  // By operand.
@@ -68,6 +71,7 @@ struct Tile {
   Index width;
   Destination destination = {};  // Null if there is none, or if its place does not matter.
   bool rows_share_held = true;
+  Residence residence = Residence::own_cache;
 };
 
 /// A loop that writes some operands from others, element by element.

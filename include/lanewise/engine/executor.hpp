@@ -132,11 +132,16 @@ struct alignas(64) ParallelJob {
   Index parts;
   Delegation delegation;
 
+  /// The plan lies just above a job on the caller's stack. Passing it between cores line by line, as it is
+  /// needed, would take a microsecond or more each way.
+  template <Intent Purpose>
+  static void fetch_plan(const void* job) {
+    for (std::intptr_t line = 1; line < 64; ++line)
+      prefetch<Purpose>(reinterpret_cast<std::intptr_t>(job) + 64 * line);
+  }
+
   static void run_part(void* self, Index part) {
-    // The plan lies just above on the caller's stack. Fetching it from that core line by line would take a
-    // microsecond.
-    for (std::intptr_t line = 1; part > 0 && line < 32; ++line)
-      prefetch(reinterpret_cast<std::intptr_t>(self) + 64 * line);
+    if (part > 0) fetch_plan<Intent::read>(self);
     auto& job = *static_cast<ParallelJob*>(self);
     job.delegation.run([&] {
       job.body(part_begin(job.count, job.parts, part), part_begin(job.count, job.parts, part + 1));
@@ -162,6 +167,7 @@ LANEWISE_NOINLINE inline void fork_and_join(const Executor& executor, Index coun
     }
 #endif
   }
+  ParallelJob::fetch_plan<Intent::write>(&job);
   job.delegation.rethrow();
 }
 

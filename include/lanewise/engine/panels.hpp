@@ -60,8 +60,8 @@ struct Panels {
     step = extent;
     if (extent > 1) {
       const bool adjacent = magnitude(lead.strides[axis]) < magnitude(lead.strides[order.axis]);
-      const auto [fewest, most] =
-          step_range(order, extents, size, lead.element_size, lane_total, adjacent, copies);
+      const auto [fewest, most] = step_range(order, extents, size, lead.element_size, lane_total, adjacent,
+                                             bytes_for(call, lead, copies));
       if (extent > most) per_line = divide_up(extent, most);
       // Smaller panels can make the threads' shares even.
       for (Index more = per_line; workers > 1 && more < per_line + workers && extent / more >= fewest;
@@ -111,6 +111,13 @@ struct Panels {
     return 3 * thread_grain * reducer.lane_total() / (16 * effort);
   }
 
+  /// The most bytes of input in a panel of rows. It stays in the first-level cache, unless the data arrive so
+  /// quickly that the start of each panel would cost more.
+  static Index bytes_for(const Call& call, const Operand& lead, Index copies) {
+    if (copies == 1 && (lead.element_size < 4 || residence_of(call) == Residence::own_cache)) return 262144;
+    return copies == 0 ? 0 : 24576 / copies;
+  }
+
   void shape_tile(const BlockOrder& order, const PerAxis& extents) {
     if (order.along) {
       const auto [middle_axis, last_axis] = order.joined_axes;
@@ -132,15 +139,14 @@ struct Panels {
 
   /// The least step that is worth a panel, and the greatest that fits one.
   std::array<Index, 2> step_range(const BlockOrder& order, const PerAxis& extents, Index size,
-                                  Index element_size, Index lane_total, bool adjacent, Index copies) const {
-    constexpr Index first_level = 24576;  // The bytes of that cache that a panel may take.
-    const bool maps = copies > 0;
+                                  Index element_size, Index lane_total, bool adjacent, Index bytes) const {
+    const bool maps = bytes > 0;
     if (order.joined > 1)
       return {1, 2 * BlockOrder::gathered_tile /
                      lesser(order.joined * extents[order.axis], BlockOrder::gathered_tile)};
     if (order.along) {
       const Index to_fill_lanes = lesser(lane_total, 2048 / extents[order.axis]);
-      const Index elements = maps ? first_level / element_size / copies : 65536;
+      const Index elements = maps ? bytes / element_size : 65536;
       return {1, lesser(greater(greater(elements / size, to_fill_lanes), 1), 512)};
     }
     const Index slots_per_step = inner * order.run * order.repeat;

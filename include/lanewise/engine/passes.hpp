@@ -13,7 +13,7 @@ namespace lanewise::inline LANEWISE_ISA::detail {
 /// Processors prefetch neither into the next page nor into the next row, so a pass over one large input does
 /// that itself. Several inputs keep memory busy as it is.
 inline void fetch_next_page(const Call& call, const Pass& pass, const TileShape& shape, Stager& stager) {
-  if (pass.written == 0 || !should_fetch_ahead(call)) return;
+  if (pass.written == 0 || residence_of(call) != Residence::memory) return;
   constexpr Index page = 4096;
   const Operand& output = call.operands[lowest_bit(pass.written)];
   OperandSet inputs = 0;

@@ -97,7 +97,7 @@ struct TileKernels {
                               static_cast<int>(lesser(together, rows - row)),
                               width,
                               offset,
-                              tile.destination};
+                              tile};
       if constexpr (requires { State::prepare(bundle); }) {
         store_record<A>(states, row, State::of(bundle, State::prepare(bundle)));
       } else {
@@ -114,7 +114,7 @@ struct TileKernels {
     Batch<A>* const prepared = memory.data();
     const auto for_each_bundle = [&](const auto& body) LANEWISE_LAMBDA {
       for (Index i = 0; i < bundles; ++i) {
-        Sweep<A> sweep{prepared + bundles, width, prepared, true};
+        Sweep<A> sweep{prepared + bundles, width, tile.residence, prepared, true};
         body(i, Across<A, Values>{values, i * lanes<A>, lanes_for<A>(width - i * lanes<A>), rows, offset,
                                   sweep});
       }

@@ -62,7 +62,7 @@ class Share {
 LANEWISE_NOINLINE inline void share_out(const Executor& executor, Index count, int workers, Index elements,
                                         FunctionRef<void(const Share&)> body) {
   // Helping costs a few fetches from other cores, which small shares do not repay.
-  if (workers == 1 || count < 2 * workers || count > INT32_MAX || elements < 3 * thread_grain * workers)
+  if (workers == 1 || count < 2 * workers || count > INT32_MAX || elements < 8 * thread_grain * workers)
     return parallel_for(executor, count, workers, [=](Index begin, Index end) { body({begin, end}); });
 
   // The first half of a thread's range is its alone.

@@ -3,8 +3,8 @@
 // Kernels see every operand as a matrix with contiguous rows. The stager points them at the data itself
 // where it has that form, and at a buffer where it has not.
 
-#include <lanewise/engine/call.hpp>
 #include <lanewise/engine/scratch.hpp>
+#include <lanewise/engine/traffic.hpp>
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
@@ -65,7 +65,8 @@ class Stager {
     }
     Destination destination = destination_;
     if (destination.address != 0) destination.address += offset_of(output_);
-    return {streams_.entries, counts[0], counts[1] * counts[2] * counts[3], destination, rows_share_held_};
+    return {streams_.data(), counts[0],        counts[1] * counts[2] * counts[3],
+            destination,     rows_share_held_, residence_};
   }
 
   void run(const PerAxis& position, const TileCounts& counts) { run(open(position, counts), counts); }
@@ -218,11 +219,12 @@ class Stager {
 
   const Call& call_;
   const Pass& pass_;
-  Table<Entry, max_operands> entries_;
-  Table<Stream, max_operands> streams_;
+  Scratch<Entry> entries_{call_.count};  // Not on the stack, where they would spread out the plan.
+  Scratch<Stream> streams_{call_.count};
   OperandSet staged_;
   bool held_by_row_;
   bool rows_share_held_ = true;
+  Residence residence_ = residence_of(call_);
   int output_ = 0;
   Destination destination_ = {};
   Scratch<std::byte> buffers_;

@@ -89,7 +89,7 @@ class TileTree {
     const int workers = panels_.workers;
     const Index elements = panel.blocks * call_.size(axes_);
     // Each subtree must be worth what its states cost to copy and merge.
-    const Index worthwhile = lesser(elements / greater(thread_grain, 256 * panel.slots) / workers, 16);
+    const Index worthwhile = lesser(elements / greater(4 * thread_grain, 1024 * panel.slots) / workers, 16);
     const Index wanted = workers * greater(worthwhile, (workers & (workers - 1)) == 0 ? 1 : 8);
     const Index subtrees = Index{1} << floor_log2(lesser(order_.tiles, wanted));
     const Scratch<std::byte> roots(subtrees * state_bytes());

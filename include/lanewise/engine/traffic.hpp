@@ -10,10 +10,12 @@
 
 namespace lanewise::inline LANEWISE_ISA::detail {
 
+inline constexpr Index own_cache_elements = 1 << 18;
+
 /// Whether a call reads and writes more than so many `sixteenths` of the last-level cache.
 inline bool fills_cache(const Call& call, Index sixteenths) {
   const Index elements = call.shape.product();  // Of the whole, if this is a slab.
-  if (elements < (1 << 19)) return false;
+  if (elements <= own_cache_elements) return false;
 #ifdef _SC_LEVEL3_CACHE_SIZE
   static const Index cache_bytes = lesser(greater(sysconf(_SC_LEVEL3_CACHE_SIZE), 16 << 20), 32 << 20);
 #else
@@ -28,8 +30,10 @@ inline bool fills_cache(const Call& call, Index sixteenths) {
   return traffic > cache_bytes / 16 * sixteenths;
 }
 
-/// Whether some inputs are likely to come from main memory. Prefetching those in cache only takes time.
-inline bool should_fetch_ahead(const Call& call) { return fills_cache(call, 10); }
+inline Residence residence_of(const Call& call) {
+  if (call.shape.product() <= own_cache_elements) return Residence::own_cache;
+  return fills_cache(call, 10) ? Residence::memory : Residence::shared_cache;
+}
 
 /// Whether a pass's output would leave the caches before anyone could read it.
 inline bool should_stream(const Call& call, const Pass& pass) {

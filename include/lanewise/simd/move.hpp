@@ -184,10 +184,13 @@ LANEWISE_INLINE void finish_streaming() {
 #endif
 }
 
+enum class Intent { read, write };
+
 /// Asks for the cache line at an address, which need not be valid.
+template <Intent Purpose = Intent::read>
 LANEWISE_INLINE void prefetch([[maybe_unused]] std::intptr_t address) {
 #ifdef __GNUC__
-  __builtin_prefetch(reinterpret_cast<const void*>(address));
+  __builtin_prefetch(reinterpret_cast<const void*>(address), Purpose == Intent::write);
 #endif
 }
 
