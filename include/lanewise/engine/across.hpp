@@ -20,20 +20,25 @@ struct Sweep {
   static constexpr Index most_fields = 4;
 
   Batch<A>* results;
-  Index width;
-  Residence residence;
+  const Tile& tile;
   const Batch<A>* prepared;  // The last parameter of the fold, for each bundle.
   bool unread;               // The current bundle has not folded yet.
 };
 
 /// Calls `body(top, bottom, column, count, ahead)` for bands of `chain_steps` rows, from left to right. A
 /// `Whole` count stands for four batches, and any other for one.
-template <class A>
-LANEWISE_INLINE void for_each_strip(Index rows, Index width, Residence residence, const auto& body) {
+template <class A, Fold Kind>
+LANEWISE_INLINE void for_each_strip(const Tile& tile, Index rows, const auto& body) {
+  const bool from_memory = tile.residence == Residence::memory;
+  const Index width = tile.width, lead = (from_memory ? 28 : 8) * lanes<A>;
   // The prefetches run so many columns ahead, and at the end of a band go on into the next.
-  const Index lead = (residence == Residence::memory ? 28 : 8) * lanes<A>;
-  const Ahead near = width > lead ? Ahead{true, 0, lead} : Ahead{true, lead / width * chain_steps, 0};
-  const Ahead wrapped = width > lead ? Ahead{true, chain_steps, lead - width} : near;
+  Ahead near{true, 0, lead}, wrapped{true, chain_steps, lead - width};
+  if (from_memory && tile.rows <= chain_steps) {
+    // The next tile continues the only band, all of which `prepare` has read.
+    near = wrapped = {true, 0, Kind == Fold::prepared_again ? width : lead};
+  } else if (width <= lead) {
+    near = wrapped = {true, lead / width * chain_steps, 0};
+  }
   const auto ahead_of = [&](Index column) LANEWISE_LAMBDA {
     const bool wraps = column + lead >= width;
     return Ahead{true, wraps ? wrapped.rows : near.rows, wraps ? wrapped.columns : near.columns};
@@ -132,7 +137,7 @@ struct Across {
         unroll<fields>([&](std::size_t k) { result[i * fields + k] = chains[i][k]; });
       });
     };
-    for_each_strip<A>(rows, given.width, given.residence, fold_band);
+    for_each_strip<A, Kind>(given.tile, rows, fold_band);
   }
 
   template <class Monoid>

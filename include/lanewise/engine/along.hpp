@@ -36,7 +36,8 @@ struct Along {
     const int count = blocks;
     Destination output = tile.destination;
     const Index lead = lead_of(Kind);
-    // This fold is bound by arithmetic, which leaves time to fetch the lines that will be written.
+    // A fold after `prepare` is bound by arithmetic, which leaves time to fetch the lines that will be
+    // written.
     const bool fetches = Kind == Fold::prepared_again && output.address != 0 && !output.streaming;
 
     const auto row_of = [&](int block, Index rows_ahead = 0) LANEWISE_LAMBDA {
@@ -47,8 +48,7 @@ struct Along {
       return folded_row(
           [&, row, ahead, held](Index i, auto used, Index chain) LANEWISE_LAMBDA {
             Place<decltype(used), HeldType> at{row, i * lanes<A>, used, held, ahead, chain * lanes<A>};
-            if (fetches && at.template starts_cache_line<A>())
-              prefetch(output.address + row * output.pitch + (at.column << output.shift));
+            if (fetches && at.template starts_cache_line<A>()) prefetch(output.at(row, at.column));
             return read(at);
           },
           [&step, ... own = lane_of(parameters, block)](const auto& so_far, const auto& value,

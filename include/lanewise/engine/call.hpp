@@ -59,6 +59,10 @@ struct Destination {
   int shift;  // The base-2 logarithm of the element size.
   bool streaming;
   bool follows_at_once;  // This very tile is written next.
+
+  LANEWISE_INLINE Address at(Index row, Index column) const {
+    return address + row * pitch + (column << shift);
+  }
 };
 
 /// Where the inputs of a call are likely to be, which decides how far ahead they are prefetched.

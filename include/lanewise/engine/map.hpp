@@ -116,7 +116,7 @@ struct Mapping {
   /// a time.
   LANEWISE_INLINE static Index misalignment(const Tile& tile, Index row) {
     const Destination& to = tile.destination;
-    return -(to.address + row * to.pitch) >> to.shift & ((to.shift == 1 ? 2 : 1) * lanes<A> - 1);
+    return -to.at(row, 0) >> to.shift & ((to.shift == 1 ? 2 : 1) * lanes<A> - 1);
   }
 
   LANEWISE_INLINE static void put_two(const auto& put, Index row, Index column, const auto& first,

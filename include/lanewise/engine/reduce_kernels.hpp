@@ -114,12 +114,12 @@ struct TileKernels {
     Batch<A>* const prepared = memory.data();
     const auto for_each_bundle = [&](const auto& body) LANEWISE_LAMBDA {
       for (Index i = 0; i < bundles; ++i) {
-        Sweep<A> sweep{prepared + bundles, width, tile.residence, prepared, true};
-        body(i, Across<A, Values>{values, i * lanes<A>, lanes_for<A>(width - i * lanes<A>), rows, offset,
-                                  sweep});
+        Sweep<A> sweep{prepared + bundles, tile, prepared, true};
+        body(i, Across<A, const Values&>{values, i * lanes<A>, lanes_for<A>(width - i * lanes<A>), rows,
+                                         offset, sweep});
       }
     };
-    if constexpr (requires(Across<A, Values> bundle) { State::prepare(bundle); }) {
+    if constexpr (requires(Across<A, const Values&> bundle) { State::prepare(bundle); }) {
       for_each_bundle([&](Index i, const auto& bundle) { prepared[i] = State::prepare(bundle); });
       for_each_bundle([&](Index i, const auto& bundle) {
         store_record<A>(states, i * lanes<A>, State::of(bundle, prepared[i]));
