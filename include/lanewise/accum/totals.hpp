@@ -101,7 +101,8 @@ struct CompensatedSum {
 
   /// The sum divided by `count`. An infinite sum has no meaningful error.
   Batch<A> result(A count = 1) const {
-    return quotient<A>(select(isfinite(sum), sum + error, sum), count) * inverse_power(scale);
+    const auto total = select(isfinite(sum), sum + error, sum);
+    return (count == 1 ? total : quotient<A>(total, count)) * inverse_power(scale);
   }
 
  private:

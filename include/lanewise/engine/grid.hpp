@@ -173,9 +173,7 @@ class Grid {
     for (const int index : Members{operands}) {
       const Operand& operand = call.operands[index];
       const Index stride = operand.strides[loops_.inner()];
-      if (stride != 0 &&
-          (stride != operand.element_size || operand.role == Role::index || pass.held >> index & 1))
-        return false;
+      if (stride != 0 && (stride != operand.element_size || pass.held >> index & 1)) return false;
     }
     return true;
   }

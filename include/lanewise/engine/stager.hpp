@@ -107,6 +107,10 @@ class Stager {
     return strides;
   }
 
+  static bool has_one_column_axis(const TileShape& shape) {
+    return (shape.most[1] > 1) + (shape.most[2] > 1) + (shape.most[3] > 1) == 1;
+  }
+
   /// What the buffer holds of a tile: one row if all are alike, one group of a row that repeats a value.
   static TileCounts buffer_counts(const Entry& entry, TileCounts counts) {
     if (entry.mode == Mode::splat) {
@@ -158,8 +162,12 @@ class Stager {
         streams_[index] = {0, shape.keeps ? pitch : 0, shape.keeps ? 1 : 0};
         size = shape.keeps ? shape.most[0] * pitch : group_size * batch_bytes;
       } else if (staged_ >> index & 1) {
-        const bool may_repeat = operand.role == Role::repeating || operand.role == Role::index;
-        entry.mode = may_repeat && (uniform & ~pass_.held) >> index & 1 ? Mode::splat : Mode::gather;
+        const bool is_uniform = (uniform >> index & 1) != 0;
+        // Offsets along one axis repeat too, but for a constant.
+        const bool repeats = operand.role == Role::index ? is_uniform || has_one_column_axis(shape)
+                                                         : operand.role == Role::repeating && is_uniform;
+        entry.mode = repeats && (pass_.held >> index & 1) == 0 ? Mode::splat : Mode::gather;
+        if (entry.mode == Mode::splat) entry.strides[3] += entry.strides[1] + entry.strides[2];
         entry.buffered_counts = {};
         const TileCounts counts = buffer_counts(entry, shape.most);
         size = counts[0] * dense_strides(counts, operand.element_size)[0];
@@ -191,6 +199,7 @@ class Stager {
     Stream& stream = streams_[index];
     stream = {buffer, counts[0] > 1 ? dense[0] : 0, entry.mode == Mode::splat ? 0 : 1, stream.field_pitch};
     stream.first_offset = first_offset;
+    if (entry.mode == Mode::splat) stream.offset_step = entry.strides[3] / operand.element_size;
 
     // If the outermost axis repeats the rest, a buffer for more repeats will do, and one is copied to the
     // others.

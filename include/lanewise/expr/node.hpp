@@ -45,7 +45,8 @@ struct Stream {
   Index pitch;          // Bytes from row to row.
   Index column_step;    // 1, or 0 if the row repeats its first group. It takes the place of a branch.
   Index field_pitch;    // Bytes from one field of a record to the next.
-  Index first_offset;   // What to add to the elements of an index operand.
+  Index first_offset;   // What to add to the elements of an index operand,
+  Index offset_step;    // and what more for each column before their group.
   bool streaming;       // The output is too large to be worth caching.
   Index to_next_input;  // If not 0, the bytes from an element of an output to one that is worth prefetching.
 
@@ -56,6 +57,7 @@ struct Stream {
         column_step(step),
         field_pitch(between_fields),
         first_offset(0),
+        offset_step(0),
         streaming(false),
         to_next_input(0) {}
 

@@ -13,9 +13,9 @@ template <class T>
 struct BoundOffsets : Slot<T, true> {
   template <std::same_as<T>>
   LANEWISE_INLINE auto reader(const Stream* streams) const {
-    return combine_readers(
-        [first = static_cast<T>(streams[this->index].first_offset)](Batch<T> x) { return x + first; },
-        Slot<T, true>::template reader<T>(streams));
+    return [first = streams[this->index].first_offset, step = streams[this->index].offset_step,
+            read = cached(Slot<T, true>(*this)).template reader<T>(streams)](const auto& at)
+               LANEWISE_LAMBDA { return read(at) + static_cast<T>(first + (at.column - at.within) * step); };
   }
 };
 

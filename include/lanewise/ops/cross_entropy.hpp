@@ -84,7 +84,8 @@ struct RowLoss {
 
 template <class A>
 struct LabelledRow {
-  ToProbability<A> to_probability;
+  Batch<A> shift;
+  Batch<A> factor;  // Takes an exponential to its probability, times the weight of a row.
   Batch<A> label;
 };
 
@@ -152,14 +153,16 @@ double cross_entropy(const Logits& logits, const LabelsGiven& labels, DLogits&& 
   const auto to_loss = [weight = static_cast<A>(weight)](const RowLoss<A>& row, Batch<A> label) {
     return select(is_counted(label), row.loss * weight, Batch<A>(0));
   };
-  const auto with_label = [](const RowLoss<A>& row, Batch<A> label) {
-    return LabelledRow<A>{row.to_probability, label};
+  const auto with_label = [weight = static_cast<A>(weight)](const RowLoss<A>& row, Batch<A> label) {
+    return LabelledRow<A>{row.to_probability.shift, opaque(row.to_probability.factor * weight), label};
   };
-  const auto gradient = [weight = static_cast<A>(weight), at_label = static_cast<A>(1 - smoothing + share),
-                         elsewhere = static_cast<A>(share)](const LabelledRow<A>& row, Batch<A> x,
-                                                            Batch<A> position) {
+  const auto gradient = [at_label = static_cast<A>((1 - smoothing + share) * weight),
+                         elsewhere = static_cast<A>(share * weight)](const LabelledRow<A>& row, Batch<A> x,
+                                                                     Batch<A> position) {
     const auto target = select(is_at(row.label, position), Batch<A>(at_label), Batch<A>(elsewhere));
-    return select(is_counted(row.label), opaque((row.to_probability(x) - target) * weight), Batch<A>(0));
+    return select(is_counted(row.label),
+                  multiply_subtract(quick_exponential(opaque(x) - row.shift), row.factor, target),
+                  Batch<A>(0));
   };
   const auto blocks = reduce<LossTerms<A>>(
       call, 1u << rows.axis, formula(to_pair, Held{}, input, rows.position), finish, rows.label);
