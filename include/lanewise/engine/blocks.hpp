@@ -118,11 +118,11 @@ class BlockRunner : TileTree {
     const TileShape one_row{{no_axis, no_axis, panels_.axis, panels_.inner_axis},
                             {1, 1, panels_.step, panels_.inner}};
     Stager block_writes(call_, passes_.per_block, one_row);
-    work.share.for_each([&](Index begin, Index end) {
+    work.share.for_each([&, writes_blocks = passes_.per_block.program != nullptr](Index begin, Index end) {
       for (Index index = begin; index < end; ++index) {
         const Panel panel = panels_.locate(index, order_, extents_);
         body(panel);
-        if (passes_.per_block.program == nullptr) continue;
+        if (!writes_blocks) continue;
         aim(block_writes, work, panel);
         block_writes.run(panel.origin, {1, 1, panel.length, panels_.inner});
       }

@@ -83,6 +83,13 @@ struct Panels {
     const bool large = step * size >= 32 * thread_grain * workers;
     shared = workers > 1 && order.tiles > 1 &&
              (large || (!goes_round(count, workers) && step * size >= (maps ? 4 : 2) * grain));
+    // A few rows are shared all at once, since each panel wakes the threads again.
+    if (shared && !large && order.along && order.joined == 1 && extent <= 16 &&
+        (!maps || extent * size <= 4 * own_cache_elements)) {
+      step = extent;
+      per_line = 1;
+      count = lines;
+    }
     shape_tile(order, extents);
   }
 

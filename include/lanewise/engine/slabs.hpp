@@ -22,7 +22,9 @@ class Slabs {
     for (const int axis : loops_) {
       const Index extent = call.extents[axis];
       const Index for_prefetchers = order[axis] == 0 ? 1 : shortest_run / magnitude(order[axis]);
-      steps_[axis] = greater(lesser(greater(divide_up(extent, wanted), for_prefetchers), extent), 1);
+      const Index parts = greater(lesser(wanted, extent / greater(for_prefetchers, 1)), 1);
+      const Index unit = for_prefetchers >= 16 * max_lanes ? max_lanes : 1;
+      steps_[axis] = greater(lesser(divide_up(extent, parts * unit) * unit, extent), 1);
       counts[axis] = divide_up(extent, steps_[axis]);
       wanted = steps_[axis] > 1 ? 1 : divide_up(wanted, greater(extent, 1));
     }

@@ -112,10 +112,10 @@ class Stager {
   }
 
   /// What the buffer holds of a tile: one row if all are alike, one group of a row that repeats a value.
-  static TileCounts buffer_counts(const Entry& entry, TileCounts counts) {
+  static TileCounts buffer_counts(const Operand& operand, const Entry& entry, TileCounts counts) {
     if (entry.mode == Mode::splat) {
       const Index batches = divide_up(counts[1] * counts[2] * counts[3], max_lanes);
-      counts = {counts[0], 1, 1, lesser(batches, group_size) * max_lanes};
+      counts = {counts[0], 1, 1, lesser(batches, operand.fields > 1 ? 1 : group_size) * max_lanes};
     }
     if (entry.strides[0] == 0) counts[0] = 1;
     return counts;
@@ -169,7 +169,7 @@ class Stager {
         entry.mode = repeats && (pass_.held >> index & 1) == 0 ? Mode::splat : Mode::gather;
         if (entry.mode == Mode::splat) entry.strides[3] += entry.strides[1] + entry.strides[2];
         entry.buffered_counts = {};
-        const TileCounts counts = buffer_counts(entry, shape.most);
+        const TileCounts counts = buffer_counts(operand, entry, shape.most);
         size = counts[0] * dense_strides(counts, operand.element_size)[0];
       } else {
         continue;
@@ -190,7 +190,7 @@ class Stager {
   LANEWISE_NOINLINE void stage(int index, Address address, const TileCounts& tile) {
     const Operand& operand = call_.operands[index];
     Entry& entry = entries_[index];
-    const TileCounts counts = buffer_counts(entry, tile);
+    const TileCounts counts = buffer_counts(operand, entry, tile);
     const TileCounts dense = dense_strides(counts, operand.element_size);
     const Address buffer = reinterpret_cast<Address>(buffers_.data() + entry.offset);
     // Offsets are counted from the start of the tile, so that one buffer serves all tiles.

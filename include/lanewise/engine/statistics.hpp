@@ -12,7 +12,10 @@ struct Field : Slot<T, true> {
   template <class A>
   LANEWISE_INLINE auto reader(const Stream* streams) const {
     Stream own = streams[this->index].field(number);
-    return Slot<T, true>{{}, 0}.template reader<A>(&own);
+    return [read = Slot<T, true>{{}, 0}.template reader<A>(&own)](auto at) LANEWISE_LAMBDA {
+      at.within = 0;  // A row that repeats a record has one batch of each field, and not a group.
+      return read(at);
+    };
   }
 };
 
