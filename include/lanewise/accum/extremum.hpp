@@ -76,22 +76,22 @@ struct ExtremumAt {
   static Mask<A> beats(Batch<A> a, Batch<A> b) { return Goal == Seek::maximum ? a > b : a < b; }
   static auto positions(Batch<A> bits) { return xsimd::bitwise_cast<BitsOf<A>>(bits); }
 
-  /// The best number, its position, and the sum of all, which is a cheap way to suspect a NaN.
+  /// The extremum and its position, which means nothing if that is NaN.
   struct Monoid {
-    using Lanes = Batches<A, 3>;
+    using Lanes = Batches<A, 2>;
     static constexpr bool long_chains = true;
     static constexpr bool needs_position = true;
 
     // If no element beats this start, all are equal to it, and the first is indeed at 0.
-    static Lanes start() { return {Batch<A>(worst<A, Goal>), Batch<A>(0), Batch<A>(0)}; }
+    static Lanes start() { return {Batch<A>(worst<A, Goal>), Batch<A>(0)}; }
     static Lanes merge(const Lanes& a, const Lanes& b) {
       const auto take_b =
           beats(b[0], a[0]) | ((a[0] == b[0]) & xsimd::batch_bool_cast<A>(positions(b[1]) < positions(a[1])));
-      return {select(take_b, b[0], a[0]), select(take_b, b[1], a[1]), a[2] + b[2]};
+      return {keep_nan(b[0], select(take_b, b[0], a[0])), select(take_b, b[1], a[1])};
     }
     static Lanes step(const Lanes& so_far, Batch<A> x, Batch<A> at) {
-      return {Goal == Seek::maximum ? larger(x, so_far[0]) : smaller(x, so_far[0]),
-              select(beats(x, so_far[0]), at, so_far[1]), so_far[2] + x};
+      return {Extremum<A, Goal>::Monoid::merge({so_far[0]}, {x})[0],
+              select(beats(x, so_far[0]), at, so_far[1])};
     }
   };
 
@@ -104,13 +104,12 @@ struct ExtremumAt {
 
   LANEWISE_INLINE static ExtremumAt of(const auto& bundle) {
     const auto step = [](const auto&... x) { return Monoid::step(x...); };
-    auto [best, position, sum] = bundle.template fold<Monoid>(step);
+    auto [best, position] = bundle.template fold<Monoid>(step);
     if constexpr (Real<A>) {
-      if (any(isnan(sum))) {
+      if (any(isnan(best))) {
         const auto mark = [](Batch<A> x) { return select(isnan(x), Batch<A>(0), Batch<A>(worst<A, Goal>)); };
-        auto marked = bundle.through(mark).template fold<Monoid, Fold::rare>(step);
-        best = select(marked[0] == A{0}, Batch<A>(not_a_number<A>), best);
-        position = select(marked[0] == A{0}, marked[1], position);
+        position =
+            select(isnan(best), bundle.through(mark).template fold<Monoid, Fold::rare>(step)[1], position);
       }
       // Small integers stand in the low bits of the bias.
       position = (position | Batch<A>(rounding_bias<A>)) - rounding_bias<A>;

@@ -51,9 +51,11 @@ struct Along {
             if (fetches && at.template starts_cache_line<A>()) prefetch(output.at(row, at.column));
             return read(at);
           },
-          [&step, ... own = lane_of(parameters, block)](const auto& so_far, const auto& value,
-                                                        Index i) LANEWISE_LAMBDA {
-            return take_step<Monoid, A>(step, so_far, value, lane_numbers<BitsOf<A>>(), i * lanes<A>, own...);
+          [&step, ... own = lane_of(parameters, block)](const auto& so_far, const auto& value, Index i,
+                                                        int chain) LANEWISE_LAMBDA {
+            // So a group's batches share one position, and add constants to it.
+            const auto offsets = lane_numbers<BitsOf<A>>() + BitsOf<A>{chain * lanes<A>};
+            return take_step<Monoid, A>(step, so_far, value, offsets, (i - chain) * lanes<A>, own...);
           });
     };
 
@@ -80,8 +82,9 @@ struct Along {
       const int used = lanes_for<A>(elements - i * lanes<A>);
       for (int block = 0; block < count; ++block) {
         auto own = row_of(block);
-        assign(rows[block], select_fields<A>(first_lanes<A>(used),
-                                             own.step(rows[block], own.value(i, used, 0), i), rows[block]));
+        assign(rows[block],
+               select_fields<A>(first_lanes<A>(used), own.step(rows[block], own.value(i, used, 0), i, 0),
+                                rows[block]));
       }
     }
     return merge_lanes<A, Monoid>(rows.entries, count);

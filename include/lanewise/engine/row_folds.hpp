@@ -8,7 +8,7 @@
 namespace lanewise::inline LANEWISE_ISA::detail {
 
 /// `value(i, count, chain)` reads batch `i`, which has the place `chain` in its group, and
-/// `step(so_far, value, i)` folds it.
+/// `step(so_far, value, i, chain)` folds it.
 template <class Value, class Step>
 struct FoldedRow {
   Value value;
@@ -29,10 +29,10 @@ LANEWISE_INLINE typename Monoid::Lanes fold_row(Index batches, const auto& row) 
       const auto value = [&](Index chain) LANEWISE_LAMBDA { return row.value(i + chain, Whole{}, chain); };
       // A step may store, which no later load could pass.
       auto for_a = value(0), for_b = value(1), for_c = value(2), for_d = value(3);
-      assign(a, row.step(a, for_a, i));
-      assign(b, row.step(b, for_b, i + 1));
-      assign(c, row.step(c, for_c, i + 2));
-      assign(d, row.step(d, for_d, i + 3));
+      assign(a, row.step(a, for_a, i, 0));
+      assign(b, row.step(b, for_b, i + 1, 1));
+      assign(c, row.step(c, for_c, i + 2, 2));
+      assign(d, row.step(d, for_d, i + 3, 3));
     }
     return Monoid::merge(Monoid::merge(a, c), Monoid::merge(b, d));
   });
@@ -46,10 +46,10 @@ LANEWISE_INLINE void fold_four_rows(typename Monoid::Lanes* results, Index batch
   for (Index i = 0; i < batches; i = opaque(i + 1)) {
     const auto value = [&](const auto& row) LANEWISE_LAMBDA { return row.value(i, Whole{}, 0); };
     auto for_a = value(first), for_b = value(second), for_c = value(third), for_d = value(fourth);
-    assign(a, first.step(a, for_a, i));
-    assign(b, second.step(b, for_b, i));
-    assign(c, third.step(c, for_c, i));
-    assign(d, fourth.step(d, for_d, i));
+    assign(a, first.step(a, for_a, i, 0));
+    assign(b, second.step(b, for_b, i, 0));
+    assign(c, third.step(c, for_c, i, 0));
+    assign(d, fourth.step(d, for_d, i, 0));
   }
   assign(results[0], a);
   assign(results[1], b);
