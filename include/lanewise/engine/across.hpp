@@ -31,20 +31,22 @@ template <class A, Fold Kind>
 LANEWISE_INLINE void for_each_strip(const Tile& tile, Index rows, const auto& body) {
   const bool from_memory = tile.residence == Residence::memory;
   const Index width = tile.width, lead = (from_memory ? 28 : 8) * lanes<A>;
-  // The prefetches run so many columns ahead, and at the end of a band go on into the next.
-  Ahead near{true, 0, lead}, wrapped{true, chain_steps, lead - width};
-  if (from_memory && tile.rows <= chain_steps) {
-    // The next tile continues the only band, all of which `prepare` has read.
-    near = wrapped = {true, 0, Kind == Fold::prepared_again ? width : lead};
-  } else if (width <= lead) {
-    near = wrapped = {true, lead / width * chain_steps, 0};
-  }
-  const auto ahead_of = [&](Index column) LANEWISE_LAMBDA {
-    const bool wraps = column + lead >= width;
-    return Ahead{true, wraps ? wrapped.rows : near.rows, wraps ? wrapped.columns : near.columns};
-  };
+  const Index narrow_lead = width <= lead ? lead / width * chain_steps : 0;
   for (Index top = 0; top < rows; top = opaque(top + chain_steps)) {
     const Index bottom = lesser(top + chain_steps, rows);
+    // The prefetches run so many columns ahead, and at the end of a band go on into the next.
+    Ahead near{true, 0, lead}, wrapped{true, chain_steps, lead - width};
+    if (width <= lead) {
+      near = wrapped = {true, narrow_lead, 0};
+    } else if (bottom == tile.rows && bottom < 64) {  // The next tile is beside so short a one.
+      wrapped = {true, -top, lead};
+    }
+    // After `prepare`, there is time to fetch the whole next tile, and with one band also room.
+    if (Kind == Fold::prepared_again && from_memory && rows <= chain_steps) near = wrapped = {true, 0, width};
+    const auto ahead_of = [&](Index column) LANEWISE_LAMBDA {
+      const bool wraps = column + lead >= width;
+      return Ahead{true, wraps ? wrapped.rows : near.rows, wraps ? wrapped.columns : near.columns};
+    };
     Index at = 0;
     for (; at <= width - group_size * lanes<A>; at = opaque(at + group_size * lanes<A>))
       body(top, bottom, at, Whole{}, ahead_of(at));
@@ -75,9 +77,10 @@ struct Across {
   LANEWISE_INLINE typename Monoid::Lanes fold(Step step, const Parameters&... parameters) const {
     if constexpr (Kind != Fold::again && Kind != Fold::rare) {
       if (std::exchange(sweep.unread, false)) [[likely]] {
-        // With copies, so that the bundle itself need not be in memory.
+        // By its parts, so that the bundle itself need not be in memory.
         if (first_column == 0)
-          sweep_tile<Monoid, Kind>(Values(values), Sweep<A>(sweep), length, step, parameters...);
+          sweep_tile<Monoid, Kind>(Values(values), sweep.tile, length, sweep.results, sweep.prepared, step,
+                                   parameters...);
         return stored<Monoid>(result_at<Monoid>(sweep.results, first_column));
       }
     }
@@ -101,12 +104,10 @@ struct Across {
   }
 
   template <class Monoid, Fold Kind, class Step, class... Parameters>
-  LANEWISE_LOOP static void sweep_tile(const Values& source, const Sweep<A>& given, Index rows, Step step,
-                                       Parameters... parameters) {
+  LANEWISE_LOOP static void sweep_tile(const Values& source, const Tile& tile, Index rows, Batch<A>* results,
+                                       const Batch<A>* prepared, Step step, Parameters... parameters) {
     auto read = source.reader();
     auto hold = source.holder();
-    Batch<A>* const results = given.results;
-    const Batch<A>* const prepared = given.prepared;
     const auto fold_band = [&](Index top, Index bottom, Index first, auto count,
                                Ahead ahead) LANEWISE_LAMBDA {
       constexpr std::size_t batches = std::is_same_v<decltype(count), Whole> ? group_size : 1;
@@ -137,7 +138,7 @@ struct Across {
         unroll<fields>([&](std::size_t k) { result[i * fields + k] = chains[i][k]; });
       });
     };
-    for_each_strip<A, Kind>(given.tile, rows, fold_band);
+    for_each_strip<A, Kind>(tile, rows, fold_band);
   }
 
   template <class Monoid>

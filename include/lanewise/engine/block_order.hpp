@@ -37,8 +37,8 @@ struct BlockOrder {
 
   /// With `in_order`, a block is gone through in row-major order, for results that name a position.
   BlockOrder(const Call& call, OperandSet operands, AxisSet axes, const Operand& lead, PerAxis& extents,
-             Index lane_total, bool in_order) {
-    outer = collapse_axes(call, operands, axes, extents, in_order ? no_strides : lead.strides);
+             Index lane_total, bool in_order)
+      : outer(collapse_axes(call, operands, axes, extents, in_order ? no_strides : lead.strides)) {
     axis = outer.pop();
     const auto pitch = [&] { return magnitude(lead.strides[axis]) >> floor_log2(lead.element_size); };
     const Index lines = extents[outer.inner()];

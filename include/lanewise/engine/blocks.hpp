@@ -21,7 +21,7 @@ class BlockRunner : TileTree {
 
   void run() const {
     if (panels_.shared) return run_panels({0, panels_.count});
-    share_out(call_.on, panels_.count, panels_.workers, call_.size(call_.all_axes()),
+    share_out(call_.on, panels_.count, panels_.workers, panels_.weighted(call_.size(call_.all_axes())),
               [&](const Share& share) { run_panels(share); });
   }
 

@@ -27,6 +27,7 @@ struct Panels {
   Index step = 1;
   Index per_line = 1;
   Index count = 1;
+  Index grain = 1;  // The elements that are worth a thread.
   int workers = 1;
   bool shared = false;  // All threads work on each.
   TileShape tile;
@@ -34,11 +35,11 @@ struct Panels {
   /// The pass that maps needs so many `copies` of a panel in cache: 2 with what is kept, 0 if there is no
   /// such pass.
   Panels(const Call& call, OperandSet operands, AxisSet kept, const Operand& lead, PerAxis& extents,
-         const BlockOrder& order, const Reducer& reducer, Index copies) {
+         const BlockOrder& order, const Reducer& reducer, Index copies)
+      : outer(collapse_axes(call, operands, kept, extents, lead.strides)) {
     const Index lane_total = reducer.lane_total();
     const bool maps = copies > 0;
     Index size = greater(call.size(call.all_axes() & ~kept), 1);  // Of one position on the panel's axis.
-    outer = collapse_axes(call, operands, kept, extents, lead.strides);
     const Index finest = extents[outer.inner()];
     if (!order.along && order.repeat == 1 && outer.size > 1 && finest * order.run < 4 * lane_total &&
         finest * size < 2048) {
@@ -54,7 +55,7 @@ struct Panels {
     axis = outer.pop();
     const Index extent = extents[axis];
     const Index lines = outer.positions(extents);
-    const Index grain = grain_for(lead, order, reducer, maps);
+    grain = grain_for(lead, order, reducer, maps);
     workers = workers_for(call.on, lines * extent * size, grain);
     count = lines;
     step = extent;
@@ -92,6 +93,9 @@ struct Panels {
     }
     shape_tile(order, extents);
   }
+
+  /// The elements of a norm that take as long as so many of this call.
+  Index weighted(Index elements) const { return elements / grain * thread_grain; }
 
   Index blocks() const { return step * inner; }
 

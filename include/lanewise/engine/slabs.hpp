@@ -49,7 +49,7 @@ class Slabs {
       }
     };
     if (!goes_round(total, workers)) return run_slabs(0, total);
-    share_out(call_.on, total, workers, elements, [&](const Share& share) { share.for_each(run_slabs); });
+    share_out(call_.on, total, workers, 2 * elements, [&](const Share& share) { share.for_each(run_slabs); });
   }
 
   PerAxis counts;  // Of slabs along each axis.

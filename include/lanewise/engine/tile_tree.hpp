@@ -94,7 +94,7 @@ class TileTree {
     const Index subtrees = Index{1} << floor_log2(lesser(order_.tiles, wanted));
     const Scratch<std::byte> roots(subtrees * state_bytes());
     const auto root = [&](Index i) { return records(roots) + i * state_bytes(); };
-    share_out(call_.on, subtrees, workers, elements, [&](const Share& share) {
+    share_out(call_.on, subtrees, workers, panels_.weighted(elements), [&](const Share& share) {
       const Scratch<std::byte> stack(stack_bytes());
       Stager reads(call_, reducer_.reads, panels_.tile);
       share.for_each([&](Index first, Index last) {

@@ -72,7 +72,7 @@ void min(const X& x, Out&& out, const ReduceOptions& options = {}) {
 
 template <Expression X>
 ExtremumResult<X> min(const X& x, const ReduceOptions& options = {}) {
-  return detail::returned<ExtremumResult<X>>([&](auto out) { lanewise::min(x, out, options); });
+  return detail::returned<ExtremumResult<X>>([&](auto& out) { lanewise::min(x, out, options); });
 }
 
 /// The greatest element. Over no elements it is the lowest finite value of the result's type.
@@ -83,7 +83,7 @@ void max(const X& x, Out&& out, const ReduceOptions& options = {}) {
 
 template <Expression X>
 ExtremumResult<X> max(const X& x, const ReduceOptions& options = {}) {
-  return detail::returned<ExtremumResult<X>>([&](auto out) { lanewise::max(x, out, options); });
+  return detail::returned<ExtremumResult<X>>([&](auto& out) { lanewise::max(x, out, options); });
 }
 
 /// The position of the first least element, row-major over the reduced axes. Over no elements it is an
@@ -95,7 +95,7 @@ void argmin(const X& x, Out&& out, const ReduceOptions& options = {}) {
 
 template <Expression X>
 Index argmin(const X& x, const ReduceOptions& options = {}) {
-  return detail::returned<Index>([&](auto out) { lanewise::argmin(x, out, options); });
+  return detail::returned<Index>([&](auto& out) { lanewise::argmin(x, out, options); });
 }
 
 /// The position of the first greatest element, row-major over the reduced axes. Over no elements it is
@@ -107,7 +107,7 @@ void argmax(const X& x, Out&& out, const ReduceOptions& options = {}) {
 
 template <Expression X>
 Index argmax(const X& x, const ReduceOptions& options = {}) {
-  return detail::returned<Index>([&](auto out) { lanewise::argmax(x, out, options); });
+  return detail::returned<Index>([&](auto& out) { lanewise::argmax(x, out, options); });
 }
 
 /// `log(sum(exp(x)))`, computed around the maximum so that it cannot overflow. Over no elements it is
@@ -127,7 +127,7 @@ void logsumexp(const X& x, Out&& out, const ReduceOptions& options = {}) {
 
 template <Expression X>
 RealResult<X> logsumexp(const X& x, const ReduceOptions& options = {}) {
-  return detail::returned<RealResult<X>>([&](auto out) { lanewise::logsumexp(x, out, options); });
+  return detail::returned<RealResult<X>>([&](auto& out) { lanewise::logsumexp(x, out, options); });
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA

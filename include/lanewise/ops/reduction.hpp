@@ -81,7 +81,8 @@ void with_reducing(const char* operation, const Dims& shape, const auto& options
 template <class T, class Write>
 LANEWISE_INLINE T returned(const Write& write) {
   T result{};
-  write(View<T>(Unchecked{}, &result, {}, {}));
+  View<T> out(Unchecked{}, &result, {}, {});
+  write(out);  // By reference: a copy would wait for the stores that made it.
   return result;
 }
 

@@ -73,7 +73,7 @@ void sum(const X& x, Out&& out, const ReduceOptions& options = {}) {
 
 template <Expression X>
 SumResult<X> sum(const X& x, const ReduceOptions& options = {}) {
-  return detail::returned<SumResult<X>>([&](auto out) { lanewise::sum(x, out, options); });
+  return detail::returned<SumResult<X>>([&](auto& out) { lanewise::sum(x, out, options); });
 }
 
 /// The compensated sum divided by the count. Over no elements it is an error.
@@ -84,7 +84,7 @@ void mean(const X& x, Out&& out, const ReduceOptions& options = {}) {
 
 template <Expression X>
 RealResult<X> mean(const X& x, const ReduceOptions& options = {}) {
-  return detail::returned<RealResult<X>>([&](auto out) { lanewise::mean(x, out, options); });
+  return detail::returned<RealResult<X>>([&](auto& out) { lanewise::mean(x, out, options); });
 }
 
 /// The mean of `(N, H, W, C)` over `H` and `W`.
@@ -107,7 +107,7 @@ void asum(const X& x, Out&& out, const ReduceOptions& options = {}) {
 
 template <Expression X>
 RealResult<X> asum(const X& x, const ReduceOptions& options = {}) {
-  return detail::returned<RealResult<X>>([&](auto out) { lanewise::asum(x, out, options); });
+  return detail::returned<RealResult<X>>([&](auto& out) { lanewise::asum(x, out, options); });
 }
 
 /// The compensated sum of the exact products `a * b`, where `a` and `b` broadcast together.
@@ -124,7 +124,7 @@ void dot(const Left& a, const Right& b, Out&& out, const ReduceOptions& options 
 
 template <Expression Left, Expression Right>
 RealResult<Left, Right> dot(const Left& a, const Right& b, const ReduceOptions& options = {}) {
-  return detail::returned<RealResult<Left, Right>>([&](auto out) { lanewise::dot(a, b, out, options); });
+  return detail::returned<RealResult<Left, Right>>([&](auto& out) { lanewise::dot(a, b, out, options); });
 }
 
 /// The product, which overflows or underflows only if the result does. Over no elements it is 1.
@@ -139,7 +139,7 @@ void prod(const X& x, Out&& out, const ReduceOptions& options = {}) {
 
 template <Expression X>
 RealResult<X> prod(const X& x, const ReduceOptions& options = {}) {
-  return detail::returned<RealResult<X>>([&](auto out) { lanewise::prod(x, out, options); });
+  return detail::returned<RealResult<X>>([&](auto& out) { lanewise::prod(x, out, options); });
 }
 
 /// How many elements are infinite or NaN.
@@ -158,7 +158,7 @@ void count_nonfinite(const X& x, Out&& out, const ReduceOptions& options = {}) {
 
 template <Expression X>
 Index count_nonfinite(const X& x, const ReduceOptions& options = {}) {
-  return detail::returned<Index>([&](auto out) { lanewise::count_nonfinite(x, out, options); });
+  return detail::returned<Index>([&](auto& out) { lanewise::count_nonfinite(x, out, options); });
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA

@@ -59,7 +59,7 @@ void var(const X& x, Out&& out, const VarianceOptions& options = {}) {
 
 template <Expression X>
 RealResult<X> var(const X& x, const VarianceOptions& options = {}) {
-  return detail::returned<RealResult<X>>([&](auto out) { lanewise::var(x, out, options); });
+  return detail::returned<RealResult<X>>([&](auto& out) { lanewise::var(x, out, options); });
 }
 
 /// The square root of `var`, also where that would overflow.
@@ -70,7 +70,7 @@ void stddev(const X& x, Out&& out, const VarianceOptions& options = {}) {
 
 template <Expression X>
 RealResult<X> stddev(const X& x, const VarianceOptions& options = {}) {
-  return detail::returned<RealResult<X>>([&](auto out) { lanewise::stddev(x, out, options); });
+  return detail::returned<RealResult<X>>([&](auto& out) { lanewise::stddev(x, out, options); });
 }
 
 /// The mean and `var` in one pass.
@@ -107,7 +107,7 @@ void nrm2(const X& x, Out&& out, const ReduceOptions& options = {}) {
 
 template <Expression X>
 RealResult<X> nrm2(const X& x, const ReduceOptions& options = {}) {
-  return detail::returned<RealResult<X>>([&](auto out) { lanewise::nrm2(x, out, options); });
+  return detail::returned<RealResult<X>>([&](auto& out) { lanewise::nrm2(x, out, options); });
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA
