@@ -120,6 +120,9 @@ TEST_CASE("generate sees logical coordinates, whatever the layout and the thread
   const Buffer<float> sums({7, 301}, 9);
   lw::sum(lw::generate(codes.shape, code), sums.out, {.axes = {1}});
   CHECK(holds(sums, sum(codes, {1})));
+  const Buffer<float> row_ends({7, 70}, 9);
+  lw::max(lw::generate(codes.shape, code), row_ends.out, {.axes = {2}});
+  CHECK(holds(row_ends, count_up({7, 70}) * 301 + 300));
 }
 
 [[gnu::noinline]] auto shifted_and_doubled(lw::View<const float> x, float amount) {

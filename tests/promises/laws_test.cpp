@@ -71,7 +71,8 @@ TEST_CASE("the bits of a sample do not depend on its batch") {
 TEST_CASE("shapes that have a traversal of their own keep every promise") {
   const std::string_view name = each_operation().front().operation->name;
   const std::string_view chosen[] = {
-      "group_norm", "group_norm_backward", "l2_normalize", "softmax", "sum", "var", "argmax"};
+      "group_norm", "group_norm_backward", "l2_normalize", "softmax", "cross_entropy", "sum", "var",
+      "argmax"};
   if (std::ranges::count(chosen, name) == 0) return;
 
   Random random = seeded("traversals");
@@ -80,13 +81,16 @@ TEST_CASE("shapes that have a traversal of their own keep every promise") {
       {.shape = {70, 12, 5, 5}, .axes = {1}, .groups = 3},      // Panels over two axes.
       {.shape = {9, 4, 7, 7}, .axes = {1, 2, 3}, .groups = 2},  // Short axes, gathered into rows.
       {.shape = {2, 6, 37, 29}, .axes = {2, 3}, .groups = 2},   // Repeated rows, with a remainder.
+      {.shape = {3, 50001}, .axes = {1}},                       // A few long rows, shared at once.
+      {.shape = {1, 1050, 6, 6}, .axes = {1}, .groups = 35},    // Slabs that cut the channels.
       {.shape = {2, 160, 9, 9}, .axes = {1}, .groups = 2}};     // Groups wider than a few batches.
   for (Problem problem : problems) {
     problem.batched = true;
-    if (name == "softmax") problem.axes.resize(1);
+    if (name == "softmax" || name == "cross_entropy") problem.axes.resize(1);
     const auto check = [&](Call& call) {
       CHECK(runs_accurately(call.randomize(random)));
-      if (name != "group_norm_backward") CHECK(same_in_any_batch(call, random));
+      CHECK(same_on_any_threads(call, random));
+      if (name != "group_norm_backward" && name != "cross_entropy") CHECK(same_in_any_batch(call, random));
     };
     for_each_call({name}, problem, check);
   }

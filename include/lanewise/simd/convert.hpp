@@ -68,6 +68,8 @@ LANEWISE_INLINE auto load(const T* source, Count count) {
   [[maybe_unused]] const int used = lane_count<A>(count);
   if constexpr (std::is_same_v<Count, Repeated>) {
     return splat<A>(*source);
+  } else if constexpr (std::is_same_v<T, bool> && std::is_same_v<A, float>) {
+    return xsimd::batch_bool_cast<A>(load<std::int32_t>(source, count));
   } else if constexpr (std::is_same_v<T, bool>) {
     return load<A>(reinterpret_cast<const std::uint8_t*>(source), count) != A{0};
   } else if constexpr (SameBits<A, T>) {
