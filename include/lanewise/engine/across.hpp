@@ -25,28 +25,42 @@ struct Sweep {
   bool unread;               // The current bundle has not folded yet.
 };
 
+/// Where the band of a tile that begins at `top` prefetches: `lead` columns ahead, and from its last columns
+/// into whatever is read next.
+struct BandAhead {
+  Index wrap;  // The first of those last columns.
+  Ahead near;
+  Ahead wrapped;
+
+  LANEWISE_INLINE BandAhead(const Tile& tile, Fold kind, Index top, Index lane_total) {
+    const bool from_memory = tile.residence == Residence::memory;
+    const Index width = tile.width, lead = (from_memory ? 28 : 8) * lane_total;
+    wrap = width - lead;
+    if (kind == Fold::prepared_again && from_memory && tile.rows <= chain_steps) {
+      near = wrapped = {true, 0, width};  // This tile is in cache, and there is room for all of the next.
+    } else if (width <= lead) {
+      near = wrapped = {true, lead / width * chain_steps, 0};
+    } else {
+      // What follows a short tile is beside it. Rows below it may belong to another thread.
+      const bool ends_short_tile = top + chain_steps >= tile.rows && tile.rows < 64;
+      near = {true, 0, lead};
+      wrapped = ends_short_tile ? Ahead{true, -top, lead} : Ahead{true, chain_steps, -wrap};
+    }
+  }
+
+  LANEWISE_INLINE Ahead operator()(Index column) const {
+    return {true, column < wrap ? near.rows : wrapped.rows, column < wrap ? near.columns : wrapped.columns};
+  }
+};
+
 /// Calls `body(top, bottom, column, count, ahead)` for bands of `chain_steps` rows, from left to right. A
 /// `Whole` count stands for four batches, and any other for one.
 template <class A, Fold Kind>
 LANEWISE_INLINE void for_each_strip(const Tile& tile, Index rows, const auto& body) {
-  const bool from_memory = tile.residence == Residence::memory;
-  const Index width = tile.width, lead = (from_memory ? 28 : 8) * lanes<A>;
-  const Index narrow_lead = width <= lead ? lead / width * chain_steps : 0;
+  const Index width = tile.width;
   for (Index top = 0; top < rows; top = opaque(top + chain_steps)) {
     const Index bottom = lesser(top + chain_steps, rows);
-    // The prefetches run so many columns ahead, and at the end of a band go on into the next.
-    Ahead near{true, 0, lead}, wrapped{true, chain_steps, lead - width};
-    if (width <= lead) {
-      near = wrapped = {true, narrow_lead, 0};
-    } else if (bottom == tile.rows && bottom < 64) {  // The next tile is beside so short a one.
-      wrapped = {true, -top, lead};
-    }
-    // After `prepare`, there is time to fetch the whole next tile, and with one band also room.
-    if (Kind == Fold::prepared_again && from_memory && rows <= chain_steps) near = wrapped = {true, 0, width};
-    const auto ahead_of = [&](Index column) LANEWISE_LAMBDA {
-      const bool wraps = column + lead >= width;
-      return Ahead{true, wraps ? wrapped.rows : near.rows, wraps ? wrapped.columns : near.columns};
-    };
+    const BandAhead ahead_of(tile, Kind, top, lanes<A>);
     Index at = 0;
     for (; at <= width - group_size * lanes<A>; at = opaque(at + group_size * lanes<A>))
       body(top, bottom, at, Whole{}, ahead_of(at));

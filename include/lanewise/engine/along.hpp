@@ -90,14 +90,16 @@ struct Along {
     return merge_lanes<A, Monoid>(rows.entries, count);
   }
 
-  /// The batches to prefetch ahead. After `prepare`, that is past the tile, which is in cache. Where a map
-  /// follows at once, a long lead would crowd the tile out. It also runs past the end of a thread's share,
-  /// and may take lines from a thread that writes them, which a short call cannot afford.
+  /// The batches to prefetch ahead.
   LANEWISE_INLINE Index lead_of(Fold kind) const {
-    const bool crowded = tile.destination.follows_at_once && !tile.destination.streaming;
-    if (tile.residence == Residence::own_cache) return kind == Fold::prepared_again ? 32 : 8;
-    if (kind == Fold::prepared_again) return crowded ? 256 : 512;
-    return crowded ? 0 : tile.residence == Residence::memory ? 160 : 48;
+    const bool in_cache = kind == Fold::prepared_again;  // So the next tile is what to fetch.
+    // A long lead runs past the end of a thread's share, and may take lines from a thread that writes them.
+    // A short call cannot afford that.
+    if (tile.residence == Residence::own_cache) return in_cache ? 32 : 8;
+    // It would also crowd out a tile that is mapped at once.
+    if (tile.destination.follows_at_once && !tile.destination.streaming) return in_cache ? 256 : 0;
+    if (in_cache) return 512;
+    return tile.residence == Residence::memory ? 160 : 48;
   }
 
   /// One lane of a batch in memory, in all lanes.

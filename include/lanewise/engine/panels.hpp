@@ -39,58 +39,30 @@ struct Panels {
       : outer(collapse_axes(call, operands, kept, extents, lead.strides)) {
     const Index lane_total = reducer.lane_total();
     const bool maps = copies > 0;
-    Index size = greater(call.size(call.all_axes() & ~kept), 1);  // Of one position on the panel's axis.
-    const Index finest = extents[outer.inner()];
-    if (!order.along && order.repeat == 1 && outer.size > 1 && finest * order.run < 4 * lane_total &&
-        finest * size < 2048) {
-      inner_axis = outer.pop();
-      inner = finest;
-      size *= inner;
-    }
-    if (extents[outer.inner()] * inner * order.run < lane_total && extents[outer.inner()] * size < 1024) {
-      int longest = outer.inner();
-      for (const int other : outer) longest = extents[other] > extents[longest] ? other : longest;
-      outer.move(longest, 0);
-    }
-    axis = outer.pop();
-    const Index extent = extents[axis];
-    const Index lines = outer.positions(extents);
+    const Index block = greater(call.size(call.all_axes() & ~kept), 1);
+    choose_axes(order, extents, block, lane_total);
+    const Index size = block * inner;  // Of one position on the panel's axis.
+    const Index extent = extents[axis], lines = outer.positions(extents);
     grain = grain_for(lead, order, reducer, maps);
     workers = workers_for(call.on, lines * extent * size, grain);
-    count = lines;
     step = extent;
     if (extent > 1) {
       const bool adjacent = magnitude(lead.strides[axis]) < magnitude(lead.strides[order.axis]);
       const auto [fewest, most] = step_range(order, extents, size, lead.element_size, lane_total, adjacent,
                                              bytes_for(call, lead, copies));
-      if (extent > most) per_line = divide_up(extent, most);
-      // Smaller panels can make the threads' shares even.
-      for (Index more = per_line; workers > 1 && more < per_line + workers && extent / more >= fewest;
-           ++more) {
-        if (lines * more % workers == 0) {
-          per_line = more;
-          break;
-        }
-      }
-      if (per_line > 1) {
-        step = divide_up(extent, per_line);
-        const Index unit = to_fill_batches(inner * order.run * order.repeat, lane_total);
-        if (step > 4 * lane_total || !order.along) step = lesser(divide_up(step, unit) * unit, extent);
-        per_line = divide_up(extent, step);
-        count = lines * per_line;
-      }
+      cut(order, extent, lines, fewest, most, lane_total);
     }
     // Panels that outgrow the caches of a core are shared in any case, which evens out the threads.
     const bool large = step * size >= 32 * thread_grain * workers;
     shared = workers > 1 && order.tiles > 1 &&
-             (large || (!goes_round(count, workers) && step * size >= (maps ? 4 : 2) * grain));
+             (large || (!goes_round(lines * per_line, workers) && step * size >= (maps ? 4 : 2) * grain));
     // A few rows are shared all at once, since each panel wakes the threads again.
     if (shared && !large && order.along && order.joined == 1 && extent <= 16 &&
         (!maps || extent * size <= 4 * own_cache_elements)) {
       step = extent;
       per_line = 1;
-      count = lines;
     }
+    count = lines * per_line;
     shape_tile(order, extents);
   }
 
@@ -112,6 +84,40 @@ struct Panels {
   }
 
  private:
+  /// Takes the finest axis, or two if that would leave lanes idle, or else the longest.
+  void choose_axes(const BlockOrder& order, const PerAxis& extents, Index block, Index lane_total) {
+    const Index finest = extents[outer.inner()];
+    if (!order.along && order.repeat == 1 && outer.size > 1 && finest * order.run < 4 * lane_total &&
+        finest * block < 2048) {
+      inner_axis = outer.pop();
+      inner = finest;
+    }
+    const Index blocks_in_line = extents[outer.inner()] * inner;
+    if (blocks_in_line * order.run < lane_total && blocks_in_line * block < 1024) {
+      int longest = outer.inner();
+      for (const int other : outer) longest = extents[other] > extents[longest] ? other : longest;
+      outer.move(longest, 0);
+    }
+    axis = outer.pop();
+  }
+
+  /// Cuts each of the `lines` into panels with about `fewest` to `most` positions.
+  void cut(const BlockOrder& order, Index extent, Index lines, Index fewest, Index most, Index lane_total) {
+    if (extent > most) per_line = divide_up(extent, most);
+    // Smaller panels can make the threads' shares even.
+    for (Index more = per_line; workers > 1 && more < per_line + workers && extent / more >= fewest; ++more) {
+      if (lines * more % workers == 0) {
+        per_line = more;
+        break;
+      }
+    }
+    if (per_line == 1) return;
+    step = divide_up(extent, per_line);
+    const Index unit = to_fill_batches(inner * order.run * order.repeat, lane_total);
+    if (step > 4 * lane_total || !order.along) step = lesser(divide_up(step, unit) * unit, extent);
+    per_line = divide_up(extent, step);
+  }
+
   /// The elements that are worth a thread: `thread_grain` for a norm on 16 lanes. A map takes about as long
   /// as two sums, and so does gathering.
   Index grain_for(const Operand& lead, const BlockOrder& order, const Reducer& reducer, bool maps) const {
@@ -125,7 +131,7 @@ struct Panels {
   /// The most bytes of input in a panel of rows. It stays in the first-level cache, unless the data arrive so
   /// quickly that the start of each panel would cost more.
   static Index bytes_for(const Call& call, const Operand& lead, Index copies) {
-    if (copies == 1 && (lead.element_size < 4 || residence_of(call) == Residence::own_cache)) return 262144;
+    if (copies == 1 && (lead.element_size < 4 || residence_of(call) == Residence::own_cache)) return 131072;
     return copies == 0 ? 0 : 24576 / copies;
   }
 

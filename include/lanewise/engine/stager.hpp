@@ -107,11 +107,15 @@ class Stager {
     return strides;
   }
 
-  static bool has_one_column_axis(const TileShape& shape) {
-    return (shape.most[1] > 1) + (shape.most[2] > 1) + (shape.most[3] > 1) == 1;
+  /// Whether the start of a row can stand for all of it. Offsets along one axis repeat too, but for a
+  /// constant.
+  static bool can_splat(const Operand& operand, bool is_uniform, const TileShape& shape) {
+    if (operand.role != Role::index) return is_uniform && operand.role == Role::repeating;
+    return is_uniform || (shape.most[1] > 1) + (shape.most[2] > 1) + (shape.most[3] > 1) == 1;
   }
 
-  /// What the buffer holds of a tile: one row if all are alike, one group of a row that repeats a value.
+  /// What the buffer holds of a tile: one row if all are alike, one group of a row that repeats a value, and
+  /// one batch of a row that repeats a record.
   static TileCounts buffer_counts(const Operand& operand, const Entry& entry, TileCounts counts) {
     if (entry.mode == Mode::splat) {
       const Index batches = divide_up(counts[1] * counts[2] * counts[3], max_lanes);
@@ -162,12 +166,10 @@ class Stager {
         streams_[index] = {0, shape.keeps ? pitch : 0, shape.keeps ? 1 : 0};
         size = shape.keeps ? shape.most[0] * pitch : group_size * batch_bytes;
       } else if (staged_ >> index & 1) {
-        const bool is_uniform = (uniform >> index & 1) != 0;
-        // Offsets along one axis repeat too, but for a constant.
-        const bool repeats = operand.role == Role::index ? is_uniform || has_one_column_axis(shape)
-                                                         : operand.role == Role::repeating && is_uniform;
-        entry.mode = repeats && (pass_.held >> index & 1) == 0 ? Mode::splat : Mode::gather;
-        if (entry.mode == Mode::splat) entry.strides[3] += entry.strides[1] + entry.strides[2];
+        const bool splats =
+            (pass_.held >> index & 1) == 0 && can_splat(operand, (uniform >> index & 1) != 0, shape);
+        entry.mode = splats ? Mode::splat : Mode::gather;
+        if (splats) entry.strides[3] += entry.strides[1] + entry.strides[2];  // At most one is not 0.
         entry.buffered_counts = {};
         const TileCounts counts = buffer_counts(operand, entry, shape.most);
         size = counts[0] * dense_strides(counts, operand.element_size)[0];
