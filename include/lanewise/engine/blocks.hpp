@@ -19,6 +19,8 @@ class BlockRunner : TileTree {
     strides[no_axis] = 0;
   }
 
+  bool gathers() const { return panels_.gathers; }
+
   void run() const {
     if (panels_.shared) return run_panels({0, panels_.count});
     share_out(call_.on, panels_.count, panels_.workers, panels_.weighted(call_.size(call_.all_axes())),
@@ -155,7 +157,11 @@ class BlockRunner : TileTree {
 inline void run_blocks(Call& call, AxisSet axes, const Reducer& reducer, const BlockPasses& passes) {
   isolate(call, [&] {
     if (call.size(call.all_axes() & ~axes) == 0) return;
-    if (!reduce_few_rows(call, axes, reducer, passes)) BlockRunner(call, axes, reducer, passes).run();
+    if (!reduce_few_rows(call, axes, reducer, passes)) {
+      const BlockRunner runner(call, axes, reducer, passes);
+      if (runner.gathers()) run_tees_apart(call);  // Tile by tile, all their operands would be gathered too.
+      runner.run();
+    }
     call.tee_count = 0;
   });
 }

@@ -27,7 +27,8 @@ struct Panels {
   Index step = 1;
   Index per_line = 1;
   Index count = 1;
-  Index grain = 1;  // The elements that are worth a thread.
+  bool gathers = false;  // Tiles are not contiguous in the leading operand.
+  Index grain = 1;       // The elements that are worth a thread.
   int workers = 1;
   bool shared = false;  // All threads work on each.
   TileShape tile;
@@ -43,7 +44,9 @@ struct Panels {
     choose_axes(order, extents, block, lane_total);
     const Index size = block * inner;  // Of one position on the panel's axis.
     const Index extent = extents[axis], lines = outer.positions(extents);
-    grain = grain_for(lead, order, reducer, maps);
+    const int finest = order.along ? order.axis : order.run > 1 ? order.run_axis : axis;
+    gathers = inner > 1 || lead.strides[finest] != lead.element_size;
+    grain = grain_for(reducer, maps);
     workers = workers_for(call.on, lines * extent * size, grain);
     step = extent;
     if (extent > 1) {
@@ -120,10 +123,7 @@ struct Panels {
 
   /// The elements that are worth a thread: `thread_grain` for a norm on 16 lanes. A map takes about as long
   /// as two sums, and so does gathering.
-  Index grain_for(const Operand& lead, const BlockOrder& order, const Reducer& reducer, bool maps) const {
-    const int across_axis = order.run > 1 ? order.run_axis : axis;
-    const bool gathers =
-        inner > 1 || lead.strides[order.along ? order.axis : across_axis] != lead.element_size;
+  Index grain_for(const Reducer& reducer, bool maps) const {
     const int effort = reducer.effort + (maps ? 2 : 0) + (gathers ? 2 : 0);
     return 3 * thread_grain * reducer.lane_total() / (16 * effort);
   }

@@ -62,6 +62,11 @@ inline void run_pass(Call& call, const Pass& pass) {
   });
 }
 
+/// Stores the pending tees whole, in their own order.
+inline void run_tees_apart(Call& call) {
+  for (int i = 0, count = std::exchange(call.tee_count, 0); i < count; ++i) run_pass(call, call.tees[i].pass);
+}
+
 /// Runs `fill`, which writes a temporary table over `axes`, then `pass`, which reads it. Each thread fills a
 /// small table for itself, which is quicker than fetching it from another core.
 inline void run_with_table(Call& call, AxisSet axes, const Pass& fill, const Pass& pass) {
