@@ -3,7 +3,7 @@
 import math
 from xml.sax.saxutils import escape
 
-ROW, TOP, COLUMN, LABEL, PLOT = 17, 92, 490, 262, 196
+ROW, TOP, COLUMN, LABEL, PLOT = 17, 92, 530, 295, 200
 INK, FAINT, GRID = "#1f2328", "#59636e", "#d8dee4"
 COLOURS = {"PyTorch": "#d1603d", "oneDNN": "#2f6fb5", "Eigen": "#3f9a72"}
 
@@ -26,7 +26,8 @@ def column(bars, left, rows, low, high):
     for power in range(low, high + 1):
         x = position(2.0**power)
         yield box(x - 0.5, TOP, 1, rows * ROW, FAINT if power == 0 else GRID)
-        yield text(x, TOP - 6, f"{2**power}×" if power >= 0 else f"1/{2**-power}", 10, "middle", FAINT)
+        if power % 2 == 0:
+            yield text(x, TOP - 6, f"{2**power}×" if power >= 0 else f"1/{2**-power}", 10, "middle", FAINT)
     for row, (label, ratio, peer) in enumerate(bars):
         y = TOP + row * ROW
         start, end = sorted((position(1), position(ratio)))
@@ -43,9 +44,9 @@ def draw(title, bars):
     width, height = 2 * COLUMN, TOP + rows * ROW + 14
 
     parts = [box(0, 0, width, height, "#ffffff"), text(20, 30, title, 17)]
-    parts.append(text(20, 54, "Speed-up over the fastest peer of each case, which was", 12, fill=FAINT))
+    parts.append(text(20, 54, "Fastest peer:", 12, fill=FAINT))
     for index, (peer, colour) in enumerate(COLOURS.items()):
-        x = 335 + 84 * index
+        x = 112 + 84 * index
         parts += [box(x, 44, 11, 11, colour), text(x + 16, 54, peer, 12)]
     parts += column(bars[:rows], 0, rows, low, high)
     parts += column(bars[rows:], COLUMN, rows, low, high)
