@@ -65,6 +65,20 @@ TEST_CASE("gamma over the deviation may be out of range where the result is not"
   }
 }
 
+TEST_CASE("gamma brings a subnormal xhat back with all its digits") {
+  const Problem problem = rows(3, 69);
+  const auto check = [&](Call& call) {
+    if (format(call.kernel.types.input).highest < 1e38L || format(call.kernel.types.output).highest < 1e38L)
+      return;
+    const Real least = format(call.kernel.types.input).smallest();
+    call.set("x", repeat({1000 * least, 1001 * least, 1006 * least}, problem.shape)).set("gamma", 1e25L);
+    CHECK(runs_accurately(call));
+    CHECK(runs_accurately(call.set("x", repeat({0, least, 6 * least}, problem.shape))));
+  };
+  for_each_call(centred, problem, check, both_layouts);
+  for_each_call({"rms_norm"}, problem, check, both_layouts);
+}
+
 TEST_CASE("norms survive an outlier in any place") {
   Random random = seeded("outlier");
   for (const Index place : {0, 1, 2047, 2048, 4999}) {

@@ -50,7 +50,7 @@ concept RunningStatistic = Viewable<T> || std::is_same_v<std::remove_cvref_t<T>,
 
 template <class A>
 struct BatchStatistics {
-  Standardizer<A> to_xhat;
+  Foldable<A> to_xhat;
   Batches<A, 2> mean_and_variance;
 };
 

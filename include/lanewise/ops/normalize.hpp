@@ -44,6 +44,14 @@ struct Shrinker {
   Batch<A> operator()(Batch<A> x) const { return opaque(opaque(x * scale) * factor); }
 };
 
+/// A function that gives `xhat / unit`. Where `eps` dwarfs the data, `xhat` itself could lose digits to
+/// underflow that `gamma` would bring back, so `unit` is then small, and goes into `gamma`.
+template <class A, class ToXhat>
+struct Magnified {
+  ToXhat to_xhat;
+  Batch<A> unit;
+};
+
 inline void check_eps(const char* operation, double eps) {
   require(eps >= 0 && eps < infinity<double>, operation, "eps ", eps, " must be finite and not negative");
 }
@@ -60,11 +68,18 @@ class Epsilon {
   bool bounds_inverse() const { return root_ >= 4 * least_normal<A>; }
 
   /// Beyond this scale, `eps` would overflow, and the data count for nothing beside it.
-  Batch<A> largest_useful_scale() const { return scale_to_unit(Batch<A>(root_ * power_of_two<A, -30>)); }
+  Batch<A> largest_useful_scale() const { return scale_to_unit(Batch<A>(root_ * negligible)); }
+
+  /// The `unit` of `Magnified` for a block at this scale.
+  Batch<A> unit_at(Batch<A> scale) const {
+    return select(scale > larger(largest_useful_scale(), Batch<A>(1)), Batch<A>(negligible), Batch<A>(1));
+  }
 
   Batch<A> at(Batch<A> scale) const { return opaque(opaque(scale * root_) * opaque(scale * root_)); }
 
  private:
+  static constexpr A negligible = power_of_two<A, -fraction_bits<A> - 7>;
+
   A root_;
 };
 
@@ -83,13 +98,13 @@ struct ToUnitVariance {
   Epsilon<A> eps;
   A count;
 
-  Standardizer<A> operator()(State state) const {
+  Standardizer<A> operator()(State state, auto... gain) const {
     // Without scaling, a flat block of huge values does not lose `eps` to underflow.
     const auto flat = (state.squares == A{0}) & (state.scale < A{1});
     state.mean = select(flat, state.unscaled_mean(), state.mean);
     state.scale = select(flat, Batch<A>(1), state.scale);
     state = state.limited(eps.largest_useful_scale());
-    const auto factor = inverse_root(quotient<A>(state.squares, count) + eps.at(state.scale));
+    const auto factor = (inverse_root(quotient<A>(state.squares, count) + eps.at(state.scale)) * ... * gain);
     return {state.scale, -state.mean, factor, -state.mean_error * factor};
   }
 
@@ -106,9 +121,10 @@ struct ToUnitPower {
   Epsilon<A> eps;
   A count;
 
-  Shrinker<A> operator()(State state) const {
+  Shrinker<A> operator()(State state, auto... gain) const {
     state = state.limited(eps.largest_useful_scale());
-    return {state.scale, inverse_root(quotient<A>(state.squares, count) + eps.at(state.scale))};
+    return {state.scale,
+            (inverse_root(quotient<A>(state.squares, count) + eps.at(state.scale)) * ... * gain)};
   }
 
   Batch<A> weight(const State&) const { return Batch<A>(1 / count); }
@@ -174,18 +190,28 @@ Batch<A> affine(Batch<A> x, Absent, Batch<A> beta) {
   return x + beta;
 }
 
+template <class State, class A = typename State::Lane>
+auto magnified(const auto& rule, const State& state) {
+  auto unit = rule.eps.unit_at(state.scale);
+  return Magnified<A, decltype(rule(state))>{rule(state, inverse_power(unit)), unit};
+}
+
 struct Normalized {
-  auto operator()(const auto& to_xhat, auto x, auto gamma, auto beta) const {
-    return affine(to_xhat(x), gamma, beta);
+  auto operator()(const auto& block, auto x, auto gamma, auto beta) const {
+    return affine(block.to_xhat(x), opaque(gamma * block.unit), beta);
   }
 };
 
+template <class A>
+using Foldable = Magnified<A, Standardizer<A>>;
+
 /// A block's function for `run_per_channel`.
 template <class A>
-Standardizer<A> foldable(const ToUnitVariance<A>& rule, const Deviations<A>& state) {
-  auto result = rule(state).balanced();
+Foldable<A> foldable(const ToUnitVariance<A>& rule, const Deviations<A>& state) {
+  auto result = magnified(rule, state);
+  result.to_xhat = result.to_xhat.balanced();
   // A flat block may be left with a large factor, and needs none.
-  result.factor = select(state.squares == A{0}, state.squares, result.factor);
+  result.to_xhat.factor = select(state.squares == A{0}, state.squares, result.to_xhat.factor);
   return result;
 }
 
@@ -195,8 +221,8 @@ template <class A>
 void run_per_channel(const Call& call, const auto& blocks, const ToUnitVariance<A>& rule, const auto& to_xhat,
                      const auto& x, const auto& gamma, const auto& beta, const auto& y,
                      const Pass& over_blocks = {}) {
-  const auto compose = [](const Standardizer<A>& function, Batch<A> factor, Batch<A> shift) {
-    return function.then(factor, shift);
+  const auto compose = [](const Foldable<A>& block, Batch<A> factor, Batch<A> shift) {
+    return block.to_xhat.then(opaque(factor * block.unit), shift);
   };
   const auto folded = mapping_with<A>(call, formula(compose, to_xhat, gamma, beta), Invoke{}, y, x);
   // Without `eps`, subnormal data leave a factor that may be too large to take `gamma`.
@@ -215,8 +241,11 @@ void normalize(AnyCall auto& call, AxisSet axes, double eps, const X& x, const G
     const auto blocks =
         reduce<State>(call, axes, x, [rule](const State& state) { return foldable(rule, state); });
     run_per_channel(call, blocks, rule, blocks.statistics, x, gamma, beta, y);
+  } else if constexpr (std::is_same_v<Gamma, Absent>) {
+    reduce<State>(call, axes, x, rule).map(Invoke{}, y, x);
   } else {
-    reduce<State>(call, axes, x, rule).map(Normalized{}, y, x, gamma, beta);
+    const auto finish = [rule](const State& state) { return magnified(rule, state); };
+    reduce<State>(call, axes, x, finish).map(Normalized{}, y, x, gamma, beta);
   }
 }
 
